@@ -1,0 +1,1 @@
+"""The shared encoder, which reads each post once."""

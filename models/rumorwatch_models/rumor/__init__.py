@@ -1,0 +1,1 @@
+"""Whether a conversation looks like a rumor."""

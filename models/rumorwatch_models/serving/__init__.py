@@ -1,0 +1,1 @@
+"""The trained models in the form that answers requests."""

@@ -1,0 +1,1 @@
+"""Stance toward the root of a conversation, with topic memory."""

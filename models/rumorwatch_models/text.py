@@ -1,0 +1,28 @@
+"""What the models read of a post. The stored text is never changed."""
+
+import html
+import re
+
+# Well past the encoder's token limit; bounds the work that one huge post can cause.
+READ_CHARACTERS = 2_000
+
+_LINK = re.compile(r"https?://\S+")
+_MENTIONS = re.compile(r"@(?<!\w@)\w+(?:[.@-]\w+)*(?:\s+@\w+(?:[.@-]\w+)*)*")
+_WORD = re.compile(r"\w+(?:'\w+)?|[^\w\s#]")
+
+
+def clean(text: str) -> str:
+    """The encoder's input: no addressees at the start, and one short token for a name or link."""
+    text = text[:READ_CHARACTERS].lstrip()
+    if "&" in text:
+        text = html.unescape(text)
+    if "://" in text:
+        text = _LINK.sub("http", text)
+    if "@" in text:
+        text = _MENTIONS.sub("@", text).removeprefix("@")
+    return text.strip()
+
+
+def words(text: str) -> list[str]:
+    """The topic model's input. Punctuation and stop words stay, since they mark discourse."""
+    return _WORD.findall(clean(text).lower().replace("’", "'"))

@@ -1,0 +1,1 @@
+"""Topics and discourse roles, learned without labels (Zeng et al., TACL 2019)."""

@@ -1,0 +1,1 @@
+"""Remaking the model folder from public data sets."""

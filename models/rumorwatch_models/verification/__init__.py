@@ -1,0 +1,1 @@
+"""Counterfactually debiased verification (CLEVER, ACL 2023)."""
