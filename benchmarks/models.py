@@ -57,7 +57,7 @@ def compare_pairs(models: Models, data: DataFolder, count: int, device: str) -> 
     peer = pipeline("text-classification", backbone, device=device, dtype=precision)
     pairs = [{"text": e, "text_pair": c} for c, e in zip(claims, evidence, strict=True)]
     ours = rate(lambda: models.verify(claims, evidence), len(rows))
-    theirs = rate(lambda: peer(pairs, batch_size=size, truncation=True), len(rows))  # type: ignore[call-overload]
+    theirs = rate(lambda: peer(pairs, batch_size=size, truncation=True), len(rows))
     print(f"verifying {ours:.0f}/s, a transformers pipeline {theirs:.0f}/s: {ours / theirs:.2f}x")
 
 

@@ -78,6 +78,10 @@ class ModelFolder:
     def claim_only(self) -> Path:
         return self.path / "claim_only.safetensors"
 
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return self.encoder, self.heads, self.topics, self.lexicon, self.verifier, self.claim_only
+
     @cached_property
     def encoder_id(self) -> str:
         """Vectors may be compared only when they carry the same one."""

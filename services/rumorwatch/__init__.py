@@ -1,0 +1,1 @@
+"""The running system: sources, pipeline, stream, inference, store, stack and commands."""

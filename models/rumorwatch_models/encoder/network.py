@@ -46,7 +46,9 @@ class Encoder(nn.Module):
         """The backbone's linear layers in running order, grouped where they share an input."""
         layers = [layer for layer in self.backbone.modules() if isinstance(layer, nn.Linear)]
         blocks = (layers[start : start + 6] for start in range(0, len(layers), 6))
-        return [group for q, k, v, o, up, down in blocks for group in ([q, k, v], [o], [up], [down])]
+        return [
+            group for q, k, v, o, up, down in blocks for group in ([q, k, v], [o], [up], [down])
+        ]
 
     def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
         # A ready 4-D mask keeps transformers from reading it back, which a CUDA graph forbids.

@@ -49,7 +49,9 @@ class _Unpadded(nn.Module):
         return output
 
 
-def _export(model: nn.Module, path: Path, free: dict[str, tuple[int, ...]], **inputs: Tensor) -> None:
+def _export(
+    model: nn.Module, path: Path, free: dict[str, tuple[int, ...]], **inputs: Tensor
+) -> None:
     """`free` lists the axes of each input that vary from call to call."""
     shapes = {name: dict.fromkeys(axes, Dim.DYNAMIC) for name, axes in free.items()}
     program = torch.onnx.export(model.eval(), kwargs=inputs, dynamic_shapes=shapes, verbose=False)
@@ -88,7 +90,9 @@ def _build_posts(folder: ModelFolder, out: Path) -> Iterator[None]:
         words=torch.zeros(2, 3, 5, dtype=torch.long),
     )
     roots, tallies = torch.zeros(2, encoder.size), torch.zeros(2, len(STANCES))
-    _export(rumors, out / "rumors.onnx", {"roots": (0,), "tallies": (0,)}, roots=roots, tallies=tallies)
+    _export(
+        rumors, out / "rumors.onnx", {"roots": (0,), "tallies": (0,)}, roots=roots, tallies=tallies
+    )
     yield
 
 

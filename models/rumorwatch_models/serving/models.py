@@ -22,13 +22,13 @@ Device = Literal["auto", "cpu", "cuda"]
 
 
 class Runtime(Protocol):
-    """Runs the networks. The `*_files` methods make a part ready and give its tokenizer's folder."""
+    """Runs the networks. `*_files` makes a part ready, and gives its tokenizer's folder."""
 
     def post_files(self) -> Path: ...
     def verifier_files(self) -> Path: ...
     def encode(self, tokens: Rows) -> Array: ...
     def score_posts(self, vectors: Array, places: Array, words: Array) -> Sequence[Array]: ...
-    def score_rumors(self, roots: Array, tallies: Array) -> Sequence[Array]: ...
+    def score_rumors(self, roots: Array, tallies: Array) -> Array: ...
     def score_pairs(self, tokens: Rows) -> Array: ...
 
 
@@ -85,7 +85,7 @@ class Models:
         return PostLabels(stances, *names, abuse)
 
     def rumor(self, roots: Array, tallies: Array) -> Rumors:
-        return Rumors(*self.runtime.score_rumors(roots, tallies))
+        return Rumors(self.runtime.score_rumors(roots, tallies))
 
     def verify(self, claims: Array, evidence: Array) -> Verification:
         pairs = self._pair_tokenizer(list(claims), list(evidence))

@@ -78,9 +78,9 @@ class OnnxRuntime:
         inputs = {"vectors": vectors.astype(np.float32), "places": places, "words": words}
         return list(self._posts.run(None, inputs))
 
-    def score_rumors(self, roots: Array, tallies: Array) -> Sequence[Array]:
+    def score_rumors(self, roots: Array, tallies: Array) -> Array:
         inputs = {"roots": roots.astype(np.float32), "tallies": tallies.astype(np.float32)}
-        return list(self._rumors.run(None, inputs))
+        return np.asarray(self._rumors.run(None, inputs)[0])
 
     def score_pairs(self, tokens: Rows) -> Array:
         # One pair a run: the verifier's int8 scales come from its input, which must be its own.

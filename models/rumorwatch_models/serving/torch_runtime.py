@@ -12,7 +12,8 @@ from rumorwatch_models.arrays import Array, Rows, pad
 from rumorwatch_models.encoder.network import Encoder
 from rumorwatch_models.encoder.tokens import MAX_TOKENS
 from rumorwatch_models.folder import ModelFolder
-from rumorwatch_models.heads import PostScores, RumorScores, load_scores
+from rumorwatch_models.heads import PostScores, load_scores
+from rumorwatch_models.rumor.head import RumorHead
 from rumorwatch_models.verification.network import PairModel
 
 _WIDTHS = (16, 32, 48, 64, MAX_TOKENS)
@@ -60,7 +61,7 @@ class TorchRuntime:
             return {width: _Replay(encoder, width) if on_gpu else encoder for width in _WIDTHS}
 
     @cached_property
-    def _scores(self) -> tuple[PostScores, RumorScores]:
+    def _scores(self) -> tuple[PostScores, RumorHead]:
         posts, rumors = load_scores(self._folder)
         return posts.to(self._device), rumors.to(self._device)
 
@@ -84,7 +85,9 @@ class TorchRuntime:
             strict=True,
         )
         vectors = [
-            self._encoders[width](some_ids[at : at + rows, :width], some_mask[at : at + rows, :width])
+            self._encoders[width](
+                some_ids[at : at + rows, :width], some_mask[at : at + rows, :width]
+            )
             for width, some_ids, some_mask in groups
             for rows in [_TOKENS_A_GRAPH // width]
             for at in range(0, len(some_ids), rows)
@@ -97,9 +100,9 @@ class TorchRuntime:
         return [score.cpu().numpy() for score in scores]
 
     @torch.no_grad()
-    def score_rumors(self, roots: Array, tallies: Array) -> Sequence[Array]:
+    def score_rumors(self, roots: Array, tallies: Array) -> Array:
         scores = self._scores[1](self._send(roots).float(), self._send(tallies).float())
-        return [score.cpu().numpy() for score in scores]
+        return np.asarray(scores.cpu().numpy())
 
     @torch.no_grad()
     def score_pairs(self, tokens: Rows) -> Array:
@@ -107,6 +110,8 @@ class TorchRuntime:
         logits, start = [], 0
         while start < len(order):
             end = start + _TOKENS_A_PAIR_BATCH // len(tokens[order[start]])
-            logits.append(self._verifier(*map(self._send, pad([tokens[i] for i in order[start:end]]))))
+            logits.append(
+                self._verifier(*map(self._send, pad([tokens[i] for i in order[start:end]])))
+            )
             start = end
         return np.asarray(torch.cat(logits).float().cpu().numpy()[np.argsort(order)])

@@ -9,7 +9,6 @@ from torch.nn.functional import gumbel_softmax, log_softmax
 _HIDDEN = 64
 _MUTUAL_INFORMATION = 0.01  # λ
 _BALANCE = 30.0
-_SHARP = 0.1
 
 
 class _Bag(nn.Module):
@@ -68,7 +67,8 @@ class TopicDiscourse(nn.Module):
         l_x = _likelihood(role_words + topic_words - self.f_t.bias, message)
         objective = (l_z + l_d + l_x).mean() - _MUTUAL_INFORMATION * _mutual_information(theta, pi)
         # Not in the paper. Left alone, a few topics take every post and the rest go unused.
-        return _BALANCE * _imbalance(theta) - objective
+        loss: Tensor = _BALANCE * _imbalance(theta) - objective
+        return loss
 
 
 def _likelihood(logits: Tensor, ids: Tensor) -> Tensor:
@@ -76,10 +76,9 @@ def _likelihood(logits: Tensor, ids: Tensor) -> Tensor:
 
 
 def _imbalance(theta: Tensor) -> Tensor:
-    """How far the batch's use of topics is from even, plus how spread each post is over them."""
+    """How far the batch's use of topics is from even: KL(uniform ‖ mean θ)."""
     use = theta.mean(0).clamp_min(1e-9)
-    spread = -(theta * theta.clamp_min(1e-9).log()).sum(-1).mean()
-    return _SHARP * spread - (use * len(use)).log().mean()
+    return -(use * len(use)).log().mean()
 
 
 def _mutual_information(theta: Tensor, pi: Tensor) -> Tensor:

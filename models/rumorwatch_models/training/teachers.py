@@ -10,11 +10,11 @@ from sklearn.metrics import f1_score
 from torch import Tensor, nn
 from transformers import AutoModel
 
+from rumorwatch_models import post_sets
 from rumorwatch_models.arrays import Array
 from rumorwatch_models.corpora import DataFolder, Example
 from rumorwatch_models.labels import Place
 from rumorwatch_models.text import clean
-from rumorwatch_models import post_sets
 from rumorwatch_models.training.loop import (
     DEVICE,
     batches,
@@ -28,8 +28,6 @@ from rumorwatch_models.verification.pairs import PairTokenizer
 
 log = logging.getLogger(__name__)
 
-# Stance has few labels and varies from seed to seed, so several teachers vote.
-SEEDS = {"stance": 4, "abuse": 1, "rumor": 1}
 _EPOCHS = {"stance": 4, "abuse": 2, "rumor": 2}
 _BATCH = 32
 
@@ -63,9 +61,9 @@ def answers_file(work: Path, task: str, seed: int) -> Path:
     return work / f"teacher-{task}-{seed}.npy"
 
 
-def answers(work: Path, task: str) -> Array:
+def answers(work: Path, task: str, seeds: int) -> Array:
     """The teachers' mean probabilities, (pupil examples, classes)."""
-    votes = [np.load(answers_file(work, task, seed)) for seed in range(SEEDS[task])]
+    votes = [np.load(answers_file(work, task, seed)) for seed in range(seeds)]
     return np.asarray(np.mean(votes, 0, dtype=np.float32))
 
 
@@ -87,7 +85,11 @@ def train_teacher(data: DataFolder, backbone: Path, work: Path, task: str, seed:
 
     load = {"stance": post_sets.stance, "abuse": post_sets.abuse, "rumor": post_sets.rumor}[task]
     train, dev = load(data, "train"), load(data, "dev")
-    rows, labels, weights = inputs(train.examples), tensor(train.labels), class_weights(train.labels)
+    rows, labels, weights = (
+        inputs(train.examples),
+        tensor(train.labels),
+        class_weights(train.labels),
+    )
     model = _Teacher(backbone, len(weights)).to(DEVICE)
 
     def loss(batch: Array) -> Tensor:

@@ -10,13 +10,12 @@ import torch
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from torch import Tensor
 
-from rumorwatch_models import adapters
+from rumorwatch_models import adapters, post_sets
 from rumorwatch_models.corpora import DataFolder
 from rumorwatch_models.folder import ModelFolder
 from rumorwatch_models.text import words
 from rumorwatch_models.topics.lexicon import Lexicon
 from rumorwatch_models.topics.network import TopicDiscourse
-from rumorwatch_models import post_sets
 from rumorwatch_models.training.loop import DEVICE, batches, optimise, padded, tensor
 
 TOPICS, ROLES = 50, 15
@@ -75,7 +74,7 @@ def train_topics(data: DataFolder, out: ModelFolder, work: Path) -> None:
         lambda batch: model.loss(messages[batch], paths[batch], is_stop),
         batches([1] * len(examples), _BATCH),
         steps=_EPOCHS * math.ceil(len(examples) / _BATCH),
-        rate=0.02,
+        rate=0.01,
         checkpoint=work / "topics.pt",
     )
 

@@ -19,6 +19,7 @@ from rumorwatch_models.arrays import Array
 from rumorwatch_models.corpora import DataFolder, Row
 from rumorwatch_models.folder import Backbone, ModelFolder
 from rumorwatch_models.labels import VERDICTS
+from rumorwatch_models.post_sets import in_slice
 from rumorwatch_models.training.loop import (
     DEVICE,
     batches,
@@ -28,14 +29,13 @@ from rumorwatch_models.training.loop import (
     predict,
     tensor,
 )
-from rumorwatch_models.post_sets import in_slice
+from rumorwatch_models.training.recipes import Recipe
 from rumorwatch_models.verification.debiasing import BUCKETS, ClaimOnly, debias, features
 from rumorwatch_models.verification.network import PairModel
 from rumorwatch_models.verification.pairs import PairTokenizer
 
 log = logging.getLogger(__name__)
 
-_BATCH = 128
 _TESTS = (
     *(f"fever-symmetric/{name}" for name in ("v0.1.full", "v0.2.dev", "v0.2.test")),
     "fever/test",
@@ -104,7 +104,9 @@ def _claim_only_weights(rows: list[Row]) -> Array:
     return np.asarray(model.fit(inputs, _labels(rows) == 0).coef_[0])
 
 
-def train_verifier(data: DataFolder, backbone: Backbone, out: ModelFolder, work: Path) -> None:
+def train_verifier(
+    data: DataFolder, backbone: Backbone, out: ModelFolder, work: Path, recipe: Recipe
+) -> None:
     torch.manual_seed(0)
     sets, tokenizer = _load(data), PairTokenizer(backbone.fetch())
     model = PairModel(backbone.fetch()).to(DEVICE)
@@ -113,21 +115,26 @@ def train_verifier(data: DataFolder, backbone: Backbone, out: ModelFolder, work:
         pairs = tokenizer([row["claim"] for row in rows], [" ".join(r["evidence"]) for r in rows])
         return [windows[0] for windows in pairs]
 
-    rows, labels = inputs(sets.train), tensor(_labels(sets.train))
+    def sample(rows: list[Row], most: int) -> list[Row]:
+        return random.Random(0).sample(rows, min(most, len(rows)))
+
+    train, size = sample(sets.train, recipe.pairs), recipe.pair_batch
+    rows, labels = inputs(train), tensor(_labels(train))
 
     def loss(batch: Array) -> Tensor:
         with mixed_precision():
             logits = model(*padded([rows[index] for index in batch]))
         return torch.nn.functional.cross_entropy(logits.float(), labels[batch])
 
-    stream, steps = batches(list(map(len, rows)), _BATCH), math.ceil(len(rows) / _BATCH)
-    optimise(model, loss, stream, steps, rate=6e-4, checkpoint=work / "verifier.pt")
+    stream, steps = batches(list(map(len, rows)), size), math.ceil(len(rows) / size)
+    optimise(model, loss, stream, steps, recipe.pair_rate, work / "verifier.pt")
 
     weights = _claim_only_weights(sets.fever)
-    dev = sets.fever_dev + sets.contrastive_dev
+    fever_dev = sample(sets.fever_dev, recipe.dev_pairs)
+    dev = fever_dev + sample(sets.contrastive_dev, recipe.dev_pairs)
     plain = predict(model, inputs(dev)).softmax(-1).cpu().numpy()
     bias, gold = ClaimOnly(weights, 1).margins([row["claim"] for row in dev]), _labels(dev)
-    is_fever = np.arange(len(dev)) < len(sets.fever_dev)
+    is_fever = np.arange(len(dev)) < len(fever_dev)
     # Ordinary claims, claims whose wording misleads, and contrastive pairs count alike.
     parts = [is_fever, is_fever & ((bias > 0) != (gold == 0)), ~is_fever & (gold < 2)]
 

@@ -34,7 +34,13 @@ class PairTokenizer:
         start, separator = self._start, self._separator
         return [
             [
-                [start, *text[at : at + _WINDOW_TOKENS], separator, *claim[:_CLAIM_TOKENS], separator]
+                [
+                    start,
+                    *text[at : at + _WINDOW_TOKENS],
+                    separator,
+                    *claim[:_CLAIM_TOKENS],
+                    separator,
+                ]
                 for at in range(0, max(1, len(text) - _OVERLAP), _WINDOW_TOKENS - _OVERLAP)
             ]
             for claim, text in zip(self._ids(claims), self._ids(evidence), strict=True)

@@ -1,0 +1,56 @@
+"""The command line. Each command imports what it needs when it runs, so that --help is instant."""
+
+import logging
+import os
+import signal
+import sys
+from typing import NoReturn
+
+import click
+
+from rumorwatch.cli import embedded, files, learning, queries, stack
+from rumorwatch.errors import UnavailableError, UserError
+from rumorwatch_models.errors import ModelError
+
+
+@click.group(
+    commands=[
+        *(embedded.demo, embedded.watch),
+        *(stack.up, stack.down, stack.ingest, stack.worker),
+        *(files.label, files.verify, queries.sql),
+        *(learning.train, learning.evaluate, learning.models),
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
+)
+@click.version_option(package_name="rumorwatch")
+def rumorwatch() -> None:
+    """Find the rumors in a stream of posts, and who disputes them.
+
+    Start with `rumorwatch demo`, then `rumorwatch watch FILE`.
+    """
+
+
+_ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def _interrupt(*_: object) -> NoReturn:
+    """Every way of being told to stop unwinds like Ctrl-C. A second one must not cut that short."""
+    for ending in _ENDINGS:
+        signal.signal(ending, lambda *_: None)
+    raise KeyboardInterrupt
+
+
+def main() -> None:
+    logging.basicConfig(format="%(message)s")
+    for package in ("rumorwatch", "rumorwatch_models"):
+        logging.getLogger(package).setLevel(logging.INFO)
+    # Its failures come back as exceptions, which are reported once and in plain words.
+    logging.getLogger("kafka").setLevel(logging.CRITICAL + 1)
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    for ending in _ENDINGS:
+        if ending != signal.SIGHUP or signal.getsignal(ending) != signal.SIG_IGN:  # nohup
+            signal.signal(ending, _interrupt)
+    try:
+        rumorwatch(prog_name="rumorwatch")
+    except (UserError, UnavailableError, ModelError, OSError) as error:
+        sys.exit(f"Error: {error}")

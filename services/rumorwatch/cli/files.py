@@ -1,0 +1,91 @@
+"""`label` and `verify`: a file in, JSON Lines out, nothing stored."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from rumorwatch.cli.reports import FILE, Summary, print_json
+
+if TYPE_CHECKING:
+    from rumorwatch.posts import Key, Post
+    from rumorwatch_models.serving.interface import Inference
+
+
+def _as_given(post: "Post", name: str | None) -> str | int | None:
+    """Ids that came as JSON numbers go back as numbers."""
+    with suppress(ValueError):
+        if post.id_is_number and name and str(int(name)) == name:
+            return int(name)
+    return name
+
+
+@click.command()
+@click.argument("file", type=FILE)
+def label(file: Path) -> None:
+    """Print the labels of each post in FILE, a JSON line a post. Needs no servers."""
+    from rumorwatch.inference.local import open_models
+    from rumorwatch.pipeline import intake
+    from rumorwatch.pipeline.offline import label_all
+    from rumorwatch.settings import load_settings
+    from rumorwatch.sources.files import in_batches, read_records
+
+    settings, summary = load_settings(), Summary()
+    posts: dict[Key, Post] = {}
+    usable = 0
+    for batch in in_batches(read_records(file), 4_096):
+        changed, letters = intake.changes(intake.read_batch(batch), posts)
+        posts |= changed
+        usable += len(batch) - len(letters)
+        summary.refuse(letters)
+    models = open_models(settings.models, settings.cache)
+    for post, labels, conversation in label_all(models, posts, settings.alerts):
+        print_json(
+            {
+                "id": _as_given(post, post.id),
+                "platform": post.platform,
+                "conversation_id": _as_given(post, post.conversation_id),
+                "stance": labels.stance,
+                "stance_reason": None if labels.stance else "root_unknown",
+                "targets": {},
+                "topic": labels.topic,
+                "discourse": labels.discourse,
+                "abuse": labels.abuse,
+                "rumor": conversation and conversation.rumor,
+                "claim_id": conversation and conversation.claim_id,
+            }
+        )
+    summary.counts.update(labelled=len(posts), repeated=usable - len(posts))
+    summary.close()
+
+
+@click.command()
+@click.argument("file", type=FILE)
+def verify(file: Path) -> None:
+    """Print what the evidence says of each claim in FILE, a JSON line a row.
+
+    Rows have id, claim and evidence. Uses Triton when it is up or set, else this process.
+    """
+    from rumorwatch.inference.client import TritonModels
+    from rumorwatch.inference.local import open_models
+    from rumorwatch.settings import load_settings
+    from rumorwatch.sources.files import in_batches, read_records
+    from rumorwatch.stack.state import with_local_servers
+    from rumorwatch.verification import verify_records
+
+    settings, summary = with_local_servers(load_settings()), Summary()
+    models: Inference = (
+        TritonModels(settings.triton)
+        if settings.triton.address
+        else open_models(settings.models, settings.cache)
+    )
+    for batch in in_batches(read_records(file), 64):
+        verdicts, letters = verify_records(models, batch)
+        for verdict in verdicts:
+            print_json(verdict)
+        summary.counts["verified through Triton" if settings.triton.address else "verified"] += len(
+            verdicts
+        )
+        summary.refuse(letters)
+    summary.close()

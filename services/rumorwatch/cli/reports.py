@@ -1,0 +1,64 @@
+"""What commands tell the person who runs them."""
+
+import json
+import logging
+import re
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from rumorwatch.errors import UserError
+
+if TYPE_CHECKING:
+    from rumorwatch.records import DeadLetter
+
+log = logging.getLogger(__name__)
+
+FILE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
+
+_LETTERS_SHOWN = 10
+# Control characters and those that reverse the direction of text.
+_UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """One line that cannot move the cursor or restyle a terminal."""
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def print_json(value: object) -> None:
+    sys.stdout.write(json.dumps(value) + "\n")
+
+
+class Summary:
+    """Counts what became of each record, and names the first few bad ones as they appear."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()
+        self._bad, self._started = 0, time.monotonic()
+
+    def refuse(self, letters: Iterable["DeadLetter"]) -> None:
+        for letter in letters:
+            self._bad += 1
+            if self._bad <= _LETTERS_SHOWN:
+                log.warning("Bad record at %s", printable(str(letter)))
+
+    def close(self, note_on_bad: str = "") -> None:
+        """Fails the command if there were records and none was usable."""
+        seconds, good = time.monotonic() - self._started, self.counts.total()
+        parts = [f"{count:,} {name}" for name, count in self.counts.items()] + [
+            f"{self._bad:,} bad"
+        ]
+        log.info("%s records in %.1f s: %s.", f"{good + self._bad:,}", seconds, ", ".join(parts))
+        if self._bad and note_on_bad:
+            log.info(note_on_bad)
+        if self._bad and not good:
+            raise UserError("No record could be used. The file must hold one JSON object a line.")
+
+
+DEAD_LETTERS = 'Bad records are kept: rumorwatch sql "SELECT * FROM dead_letters"'

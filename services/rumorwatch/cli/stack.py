@@ -1,0 +1,93 @@
+"""`up`, `down`, `ingest` and `worker`: the full stack."""
+
+import logging
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from rumorwatch.cli.reports import DEAD_LETTERS, FILE, Summary
+from rumorwatch.errors import UserError
+
+if TYPE_CHECKING:
+    from rumorwatch.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+def _settings_with_kafka() -> "Settings":
+    from rumorwatch.settings import load_settings
+    from rumorwatch.stack.state import with_local_servers
+
+    settings = with_local_servers(load_settings())
+    if not settings.kafka.servers:
+        raise UserError("There is no Kafka. Run `rumorwatch up --detach`, or set kafka.servers.")
+    return settings
+
+
+@click.command()
+@click.option("--detach", is_flag=True, help="Return once it is ready, and leave it running.")
+@click.option("--workers", type=click.IntRange(1), default=1, help="Worker processes.")
+def up(detach: bool, workers: int) -> None:
+    """Start Kafka, Triton, Postgres and the workers on this machine.
+
+    A server that the settings name is used instead of a local one.
+    """
+    from rumorwatch.settings import load_settings
+    from rumorwatch.stack import supervisor
+
+    if detach:
+        supervisor.up_detached(load_settings(), workers)
+    else:
+        with suppress(KeyboardInterrupt):
+            supervisor.up(load_settings(), workers)
+
+
+@click.command()
+def down() -> None:
+    """Stop what `up` started. Stored data stays."""
+    from rumorwatch.settings import load_settings
+    from rumorwatch.stack import supervisor
+
+    supervisor.down(load_settings())
+
+
+@click.command()
+@click.argument("source", type=FILE)
+@click.option("--wait", is_flag=True, help="Return once every post is labelled and checked.")
+def ingest(source: Path, wait: bool) -> None:
+    """Send a file of posts to Kafka.
+
+    SOURCE is JSON Lines, plain or gzip, or - for standard input.
+    """
+    from rumorwatch.sources.files import in_batches, read_records
+    from rumorwatch.stream.ingest import Ingest
+
+    summary = Summary()
+    with closing(Ingest(_settings_with_kafka().kafka)) as stream:
+        for batch in in_batches(read_records(source), 2_048):
+            letters = stream.send(batch)
+            summary.counts["processed" if wait else "sent"] += len(batch) - len(letters)
+            summary.refuse(letters)
+        if wait:
+            stream.wait()
+    summary.close(DEAD_LETTERS)
+
+
+@click.command()
+def worker() -> None:
+    """Label the posts in Kafka, as one of any number of workers."""
+    from rumorwatch.inference.client import TritonModels
+    from rumorwatch.pipeline.batches import Pipeline
+    from rumorwatch.stack.state import postgres_url
+    from rumorwatch.store.database import Database
+    from rumorwatch.stream.worker import Worker
+
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", force=True)
+    settings = _settings_with_kafka()
+    if not settings.triton.address:
+        raise UserError("There is no Triton. Run `rumorwatch up --detach`, or set triton.address.")
+    with postgres_url(settings) as url, closing(Database(url)) as database:
+        pipeline = Pipeline(database, TritonModels(settings.triton), settings.alerts)
+        Worker(settings.kafka, pipeline).run()

@@ -1,0 +1,1 @@
+"""The models inside Triton, and their client."""

@@ -1,0 +1,89 @@
+"""The models, asked through Triton over gRPC."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+from tritonclient import grpc
+from tritonclient.utils import InferenceServerException, np_to_triton_dtype
+
+from rumorwatch.errors import UnavailableError
+from rumorwatch.inference.repository import version_number
+from rumorwatch.inference.signatures import SIGNATURES, model_name
+from rumorwatch.inference.tensors import from_wire, to_wire
+from rumorwatch.settings import TritonSettings
+from rumorwatch_models.arrays import Array
+from rumorwatch_models.serving.interface import Encoded, PostLabels, Rumors, Verification, Versions
+
+_ANSWER_SECONDS = 300
+_CHANNEL = [
+    ("grpc.max_send_message_length", -1),
+    ("grpc.max_receive_message_length", -1),
+    # By default gRPC waits up to two minutes before it notices that a server is back.
+    ("grpc.max_reconnect_backoff_ms", 2_000),
+    # Posts do not go to a web proxy that happens to be set in the environment.
+    ("grpc.enable_http_proxy", 0),
+]
+
+
+class TritonModels:
+    def __init__(self, settings: TritonSettings) -> None:
+        self._address, self._version = settings.address, ""
+        self._client = grpc.InferenceServerClient(
+            settings.address,
+            ssl=settings.tls,
+            root_certificates=settings.ca_file,
+            private_key=settings.key_file,
+            certificate_chain=settings.cert_file,
+            channel_args=_CHANNEL,
+        )
+
+    def pin(self) -> Versions:
+        with self._reaching():
+            config = self._client.get_model_config(model_name("encode"), client_timeout=10).config
+        version, encoder = (config.parameters[name].string_value for name in ("version", "encoder"))
+        self._version = version_number(version)
+        return Versions(version, encoder)
+
+    def encode(self, texts: Array) -> Encoded:
+        return Encoded(**self._ask("encode", self._version, texts))
+
+    def label(self, texts: Array, vectors: Array, places: Array) -> PostLabels:
+        return PostLabels(**self._ask("label", self._version, texts, vectors, places))
+
+    def rumor(self, roots: Array, tallies: Array) -> Rumors:
+        return Rumors(**self._ask("rumor", self._version, roots, tallies))
+
+    def verify(self, claims: Array, evidence: Array) -> Verification:
+        return Verification(**self._ask("verify", "", claims, evidence))
+
+    def _ask(self, method: str, version: str, *arrays: Array) -> dict[str, Array]:
+        signature, results = SIGNATURES[method], []
+        for start in range(0, len(arrays[0]), signature.max_batch):
+            inputs = []
+            for name, values in zip(signature.inputs, arrays, strict=True):
+                wire = to_wire(signature.inputs, name, values[start : start + signature.max_batch])
+                tensor = grpc.InferInput(name, wire.shape, np_to_triton_dtype(wire.dtype))
+                inputs.append(tensor.set_data_from_numpy(wire))
+            with self._reaching():
+                results.append(
+                    self._client.infer(
+                        model_name(method), inputs, version, client_timeout=_ANSWER_SECONDS
+                    )
+                )
+        return {
+            name: from_wire(
+                signature.outputs, name, np.concatenate([r.as_numpy(name) for r in results])
+            )
+            for name in signature.outputs
+        }
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except InferenceServerException as error:
+            problem = error.message().splitlines()[0]
+            raise UnavailableError(
+                f"Triton at {self._address} is not available: {problem}."
+            ) from None

@@ -1,0 +1,1 @@
+"""From records to stored labels and alerts. Embedded and full runs both call this."""

@@ -1,0 +1,153 @@
+"""One batch of records, from parsing to its commit."""
+
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from rumorwatch.alerts import Alert, check
+from rumorwatch.errors import ContentionError
+from rumorwatch.pipeline import intake, labelling, threads
+from rumorwatch.pipeline.labelling import Conversation, Encoded, chunks
+from rumorwatch.pipeline.retries import patiently
+from rumorwatch.posts import Key, Post
+from rumorwatch.records import DeadLetter, Record
+from rumorwatch.settings import AlertSettings
+from rumorwatch.store import alerts as alert_rows
+from rumorwatch.store import conversations as conversation_rows
+from rumorwatch.store import dead_letters
+from rumorwatch.store import labels as label_rows
+from rumorwatch.store import posts as post_rows
+from rumorwatch.store.database import Connection, Database
+from rumorwatch_models.serving.interface import Inference, Versions
+
+_FULL_SWEEP_SECONDS = 600
+
+
+@dataclass
+class Outcome:
+    new: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    undated: int = 0
+    letters: list[DeadLetter] = field(default_factory=list)
+    alerts: list[Alert] = field(default_factory=list)
+
+
+@dataclass
+class Pipeline:
+    """Safe to run on any records, any number of times, in any number of processes at once."""
+
+    database: Database
+    models: Inference
+    settings: AlertSettings
+    # Whether alerts also go to the outbox.
+    publish: bool = True
+    stopping: threading.Event = field(default_factory=threading.Event)
+    _full_sweep_at: float = 0
+
+    def process(self, records: Sequence[Record]) -> Outcome:
+        """Returns once everything is committed. Only then may the source forget the records."""
+        batch = intake.read_batch(records)
+        outcome = patiently(lambda: self._store(batch), self.stopping)
+
+        # A reply and its parent may commit at the same moment, neither seeing the other. Each
+        # side looks again after its commit, so at least one finds both. Posts that were already
+        # stored are swept too: this may be the replay of a batch that died just here.
+        near: list[Key] | None = [post.key for _, post in batch.read]
+        if time.monotonic() >= self._full_sweep_at:
+            near, self._full_sweep_at = None, time.monotonic() + _FULL_SWEEP_SECONDS
+        while near != []:
+            near, raised = patiently(lambda: self._sweep(near), self.stopping)  # noqa: B023
+            outcome.alerts += raised
+        return outcome
+
+    def _store(self, batch: intake.Intake) -> Outcome:
+        # 1. Decide what changes and encode it, holding no lock: this is the slow part.
+        wanted = {post.key for _, post in batch.read}
+        wanted |= {post.parent for _, post in batch.read if post.parent and not post.conversation}
+        with self.database.transaction() as db:
+            known = post_rows.find(db, wanted)
+        changed, letters = intake.changes(batch, known)
+        changed = threads.place(changed, known)
+        before = {key: known[key] for key in changed if key in known}
+        versions = self.models.pin()
+        encoded = labelling.encode(self.models, list(changed.values()))
+
+        # 2. Posts, labels, counts, alerts and outgoing messages commit together. Split in two, a
+        #    crash between the parts would leave posts that a replay skips as already done.
+        with self.database.transaction() as db:
+            conversations = conversation_rows.lock(db, changed.values())
+            if before and post_rows.find(db, before, lock=True) != before:
+                raise ContentionError
+            post_rows.insert(db, [post for key, post in changed.items() if key not in before])
+            post_rows.update(db, [changed[key] for key in before])
+            post_rows.save_vectors(db, list(encoded.values()), versions.encoder)
+            dead_letters.save(db, letters)
+            raised = self._settle(db, changed, before, conversations, versions)
+
+        new = [post for key, post in changed.items() if key not in before]
+        unchanged = len(batch.read) + len(batch.letters) - len(letters) - len(changed)
+        undated = sum(post.unread_date is not None for post in new)
+        return Outcome(len(new), len(before), unchanged, undated, letters, raised)
+
+    def _sweep(self, near: list[Key] | None) -> tuple[list[Key], list[Alert]]:
+        """Places the waiting replies whose conversation is now known, near these posts or all."""
+        with self.database.transaction() as db:
+            before, parents = post_rows.find_placeable(db, near)
+            if not before:
+                return [], []
+            placed = threads.place(before, parents)
+            conversations = conversation_rows.lock(db, placed.values())
+            if post_rows.find(db, before, lock=True) != before:
+                raise ContentionError
+            post_rows.update(db, list(placed.values()))
+            return list(placed), self._settle(db, placed, before, conversations, self.models.pin())
+
+    def _settle(
+        self,
+        db: Connection,
+        changed: dict[Key, Post],
+        before: dict[Key, Post],
+        conversations: dict[Key, Conversation],
+        versions: Versions,
+    ) -> list[Alert]:
+        """Updates all that depends on the changed posts, whose conversations are locked."""
+        if not changed:
+            return []
+        for key, post in changed.items():
+            if post.conversation and not (key in before and before[key].conversation):
+                conversations[post.conversation].posts += 1
+        roots = {key: each.root_id for key, each in conversations.items() if each.root_id}
+        roots = threads.choose_roots(changed.values(), roots)
+        for key, root_id in roots.items():
+            conversations[key].root_id = root_id
+        rerooted = [key for key, root_id in roots.items() if (key[0], root_id) in changed]
+
+        # A late parent or root reruns only the heads, on stored vectors.
+        stale = {*changed, *post_rows.find_dependents(db, changed.values(), rerooted)}
+        root_posts = self._recall(db, {(key[0], root) for key, root in roots.items()}, versions)
+        for keys in chunks(sorted(stale)):
+            own = self._recall(db, set(keys), versions)
+            known = root_posts | own
+            parents = {each.post.parent for each in own.values() if each.post.parent}
+            known |= self._recall(db, parents - known.keys(), versions)
+            labels = labelling.label(self.models, list(own.values()), known, conversations)
+            replaced = label_rows.replace(db, dict(zip(own, labels, strict=True)), versions.labels)
+            for (key, each), new in zip(own.items(), labels, strict=True):
+                if each.post.conversation:
+                    conversations[each.post.conversation].count(replaced.get(key), -1)
+                    conversations[each.post.conversation].count(new, 1)
+
+        labelling.score_rumors(self.models, conversations.values(), root_posts)
+        checked = (check(each, self.settings) for each in conversations.values())
+        raised = [alert for alert in checked if alert]
+        for alert in raised:
+            alert.conversation.claim_id = alert_rows.save(db, alert, self.publish)
+        conversation_rows.save(db, list(conversations.values()))
+        return raised
+
+    def _recall(self, db: Connection, keys: set[Key], versions: Versions) -> dict[Key, Encoded]:
+        """Stored posts with their vectors. A vector from another encoder is made again."""
+        found, outdated = post_rows.find_encoded(db, keys, versions.encoder)
+        return found | labelling.encode(self.models, outdated)

@@ -1,0 +1,124 @@
+"""Labels of posts in context, and the rumor probability of conversations."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import numpy as np
+
+from rumorwatch.posts import Key, Post
+from rumorwatch_models.arrays import Array, texts_array
+from rumorwatch_models.labels import STANCES, Place
+from rumorwatch_models.serving.interface import Inference
+from rumorwatch_models.text import READ_CHARACTERS
+
+_T = TypeVar("_T")
+_CHUNK = 2_048
+
+
+@dataclass(frozen=True, slots=True)
+class Encoded:
+    post: Post
+    vector: Array
+
+
+@dataclass(frozen=True, slots=True)
+class Labels:
+    is_root: bool
+    # None while the root is unknown.
+    stance: str | None
+    stance_probability: float | None
+    topic: str
+    discourse: str
+    abuse: float
+
+
+@dataclass(slots=True)
+class Conversation:
+    platform: str
+    id: str
+    root_id: str | None = None
+    posts: int = 0
+    # Replies by stance, in the order of STANCES.
+    tally: list[int] = field(default_factory=lambda: [0] * len(STANCES))
+    rumor: float | None = None
+    claim_id: int | None = None
+
+    def count(self, labels: Labels | None, times: int) -> None:
+        """Adds a post's labels to the tally, or with -1 takes back the ones it had."""
+        if labels and labels.stance and not labels.is_root:
+            self.tally[STANCES.index(labels.stance)] += times
+
+
+def chunks(items: Sequence[_T]) -> Iterator[Sequence[_T]]:
+    """Pieces small enough to hold with their vectors, however large a conversation or file is."""
+    return (items[start : start + _CHUNK] for start in range(0, len(items), _CHUNK))
+
+
+def encode(models: Inference, posts: Sequence[Post]) -> dict[Key, Encoded]:
+    """One pass of the encoder for each distinct text."""
+    if not posts:
+        return {}
+    texts = [post.text[:READ_CHARACTERS] for post in posts]
+    distinct = texts_array(dict.fromkeys(texts))
+    vectors = dict(zip(distinct, models.encode(distinct).vectors, strict=True))
+    return {post.key: Encoded(post, vectors[text]) for post, text in zip(posts, texts, strict=True)}
+
+
+def label(
+    models: Inference,
+    posts: Sequence[Encoded],
+    known: Mapping[Key, Encoded],
+    conversations: Mapping[Key, Conversation],
+) -> list[Labels]:
+    """A post's labels follow from itself, and from its parent and root if they are `known`."""
+    texts = np.full((len(posts), 3), "", object)
+    vectors = np.zeros((len(posts), 3, len(posts[0].vector)), np.float16)
+    places = np.full(len(posts), Place.DEEPER, np.int64)
+    roots = [
+        conversations[key].root_id if (key := own.post.conversation) else None for own in posts
+    ]
+    for row, (own, root_id) in enumerate(zip(posts, roots, strict=True)):
+        post, parent = own.post, None
+        root = known[post.platform, root_id] if root_id else None
+        if post.id == root_id:
+            places[row], root = Place.ROOT, None
+        elif post.parent_id in (None, root_id):
+            places[row] = Place.REPLY_TO_ROOT
+        elif post.conversation and post.parent:
+            parent = known.get(post.parent)
+            # Context stays within the conversation, whose lock is what keeps labels current.
+            if parent and parent.post.conversation_id != post.conversation_id:
+                parent = None
+        for column, part in enumerate((own, parent, root)):
+            if part:
+                texts[row, column] = part.post.text[:READ_CHARACTERS]
+                vectors[row, column] = part.vector
+    answer = models.label(texts, vectors, places)
+    return [
+        Labels(
+            is_root=bool(places[row] == Place.ROOT),
+            stance=STANCES[stance] if roots[row] else None,
+            stance_probability=_rounded(answer.stances[row, stance]) if roots[row] else None,
+            topic=answer.topics[row],
+            discourse=answer.roles[row],
+            abuse=_rounded(answer.abuse[row]),
+        )
+        for row, stance in enumerate(answer.stances.argmax(1))
+    ]
+
+
+def score_rumors(
+    models: Inference, conversations: Iterable[Conversation], known: Mapping[Key, Encoded]
+) -> None:
+    """Sets `rumor` on each conversation whose root has arrived."""
+    rooted = [(each, known[each.platform, each.root_id]) for each in conversations if each.root_id]
+    if rooted:
+        roots = np.stack([root.vector for _, root in rooted])
+        scores = models.rumor(roots, np.array([each.tally for each, _ in rooted])).probabilities
+        for (conversation, _), score in zip(rooted, scores, strict=True):
+            conversation.rumor = _rounded(score)
+
+
+def _rounded(probability: float) -> float:
+    return round(float(probability), 4)

@@ -1,0 +1,90 @@
+"""A post, and reading one from a record."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from rumorwatch.errors import BadRecordError
+from rumorwatch.records import Record, json_type, read_id, read_text, required, storable
+
+# Ids are unique only within a platform, so a post or conversation is named by both.
+Key = tuple[str, str]
+
+_MILLISECONDS_FROM = 1e11
+
+
+@dataclass(frozen=True, slots=True)
+class Post:
+    platform: str
+    id: str
+    text: str
+    parent_id: str | None = None
+    # None until it is given or follows from the parent.
+    conversation_id: str | None = None
+    edited_at: datetime | None = None
+    created_at: datetime | None = None
+    # A `created_at` that names no plausible time, kept as it was written.
+    unread_date: str | None = None
+    author: str | None = None
+    id_is_number: bool = field(default=False, compare=False)
+
+    @property
+    def key(self) -> Key:
+        return self.platform, self.id
+
+    @property
+    def parent(self) -> Key | None:
+        return (self.platform, self.parent_id) if self.parent_id else None
+
+    @property
+    def conversation(self) -> Key | None:
+        return (self.platform, self.conversation_id) if self.conversation_id else None
+
+
+def read_post(record: Record) -> Post:
+    fields = record.fields()
+    post_id = read_id("id", fields.get("id"))
+    if post_id is None:
+        raise BadRecordError("no id")
+    parent_id = read_id("parent_id", fields.get("parent_id"))
+    conversation_id = read_id("conversation_id", fields.get("conversation_id"))
+    # Some exports make a root its own parent.
+    parent_id = None if parent_id == post_id else parent_id
+    author, date = fields.get("author"), fields.get("created_at")
+    created_at = _read_time("created_at", date)
+    unread = created_at is None and date not in (None, "")
+    return Post(
+        platform=read_id("platform", fields.get("platform")) or "unknown",
+        id=post_id,
+        text=read_text("text", required(fields, "text")),
+        parent_id=parent_id,
+        conversation_id=conversation_id or (None if parent_id else post_id),
+        edited_at=_read_time("edited_at", fields.get("edited_at")),
+        created_at=created_at,
+        unread_date=storable(str(date))[:100] if unread else None,
+        author=storable(author) if isinstance(author, str) else read_id("author", author),
+        id_is_number=isinstance(fields["id"], int),
+    )
+
+
+def _read_time(name: str, value: Any) -> datetime | None:
+    """None for anything absurd or ambiguous, such as 01/02/2024: a date never stops a post."""
+    if value is None:
+        return None
+    if type(value) not in (str, int, float):
+        raise BadRecordError(f"{name} is {json_type(value)}, not a string or a number")
+    # Epoch first: many a run of digits also passes for a compact ISO date.
+    for read in (_from_epoch, datetime.fromisoformat, parsedate_to_datetime):
+        with suppress(ValueError, OverflowError, OSError):
+            time = read(str(value).strip().upper())
+            time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+            if 1971 <= time.year < 3000:
+                return time
+    return None
+
+
+def _from_epoch(text: str) -> datetime:
+    number = float(text)
+    return datetime.fromtimestamp(number / 1000 if number > _MILLISECONDS_FROM else number, UTC)

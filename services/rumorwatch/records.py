@@ -1,0 +1,97 @@
+"""A record as it arrives, and as it is kept when it cannot be used."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from rumorwatch.errors import BadRecordError
+
+# Just under Kafka's default limit for a message.
+MAX_RECORD_BYTES = 1_000_000
+TOO_LARGE = f"over the limit of {MAX_RECORD_BYTES:,} bytes"
+
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_ROUNDED = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
+_MAX_ID_BYTES = 512
+_JSON_TYPES = {
+    dict: "an object",
+    list: "an array",
+    str: "a string",
+    bool: "a boolean",
+    int: "a number",
+    float: "a fractional number",
+    type(None): "null",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    source: str
+    # A line number in a file, an offset in a Kafka partition.
+    position: int
+    payload: bytes
+    # Set when the source itself found the record unusable; the payload is then only its start.
+    refusal: str | None = None
+
+    def fields(self) -> dict[str, Any]:
+        if self.refusal or len(self.payload) > MAX_RECORD_BYTES:
+            raise BadRecordError(self.refusal or TOO_LARGE)
+        try:
+            value = json.loads(self.payload.decode("utf-8-sig"), strict=False)
+        except UnicodeDecodeError as error:
+            raise BadRecordError(f"not UTF-8 at byte {error.start + 1}; save it as UTF-8") from None
+        except json.JSONDecodeError as error:
+            problem = f"{error.msg.removesuffix(' at')} at character {error.pos + 1}"
+            raise BadRecordError(f"broken JSON: {problem}") from None
+        except (RecursionError, ValueError):
+            raise BadRecordError("broken JSON: nested too deeply, or a number too long") from None
+        if not isinstance(value, dict):
+            raise BadRecordError(f"{json_type(value)}, where one JSON object a line is expected")
+        return value
+
+
+@dataclass(frozen=True, slots=True)
+class DeadLetter:
+    record: Record
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.record.source}:{self.record.position}: {self.reason}"
+
+
+def json_type(value: object) -> str:
+    return _JSON_TYPES[type(value)]
+
+
+def storable(text: str) -> str:
+    """Postgres holds neither NUL nor a lone surrogate. Each becomes U+FFFD."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def required(fields: dict[str, Any], name: str) -> Any:
+    if fields.get(name) is None:
+        raise BadRecordError(f"no {name}")
+    return fields[name]
+
+
+def read_text(name: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise BadRecordError(f"{name} is {json_type(value)}, not a string")
+    return storable(value)
+
+
+def read_id(name: str, value: object) -> str | None:
+    """An id is never repaired, since two different ones could then become one."""
+    if value is None or value == "":
+        return None
+    if type(value) not in (str, int):
+        raise BadRecordError(f"{name} is {json_type(value)}, not a string or a whole number")
+    text = str(value)
+    if _UNSTORABLE.search(text):
+        raise BadRecordError(f"{name} holds a NUL character or a lone surrogate")
+    if len(text.encode()) > _MAX_ID_BYTES:
+        raise BadRecordError(f"{name} is over the limit of {_MAX_ID_BYTES} bytes")
+    if _ROUNDED.fullmatch(text):
+        raise BadRecordError(f"{name} {text} was rounded by a spreadsheet; export it as text")
+    return text

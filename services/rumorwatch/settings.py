@@ -1,0 +1,144 @@
+"""Settings, from one TOML file and RUMORWATCH_* variables, checked at start-up."""
+
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import platformdirs
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    DirectoryPath,
+    Field,
+    FilePath,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
+
+from rumorwatch.errors import UserError
+
+_HARMLESS_FAULTS = ("greater", "less", "int_", "float_", "bool_", "literal", "path_")
+
+
+def _addresses(text: str) -> str:
+    addresses = [address.strip() for address in text.split(",")]
+    if not all(re.fullmatch(r"[^\s/@]+:\d+", address) for address in addresses):
+        raise ValueError("expected host:port, with no scheme")
+    return ",".join(addresses)
+
+
+_Addresses = Annotated[str, AfterValidator(_addresses)]
+_Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+_TopicName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
+
+
+class _Section(BaseModel, extra="forbid", frozen=True):
+    pass
+
+
+class _Tls(_Section, frozen=True):
+    tls: bool = False
+    ca_file: FilePath | None = None
+    cert_file: FilePath | None = None
+    key_file: FilePath | None = None
+
+    @model_validator(mode="after")
+    def _files_need_tls(self) -> Self:
+        if not self.tls and (self.ca_file or self.cert_file or self.key_file):
+            raise ValueError("a certificate is given but tls is off; set tls = true")
+        if bool(self.cert_file) != bool(self.key_file):
+            raise ValueError("cert_file and key_file go together")
+        return self
+
+
+class KafkaSettings(_Tls, frozen=True):
+    servers: _Addresses | None = None
+    posts_topic: _TopicName = "posts"
+    alerts_topic: _TopicName = "alerts"
+    group: _TopicName = "rumorwatch"
+    partitions: int = Field(4, ge=1)
+    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = None
+    username: str | None = None
+    password: SecretStr | None = None
+
+    @model_validator(mode="after")
+    def _whole_login(self) -> Self:
+        login = (self.sasl_mechanism, self.username, self.password)
+        if any(login) and not all(login):
+            raise ValueError("sasl_mechanism, username and password go together")
+        return self
+
+
+class TritonSettings(_Tls, frozen=True):
+    address: _Addresses | None = None
+
+
+class PostgresSettings(_Section, frozen=True):
+    url: SecretStr | None = None
+
+
+class ModelSettings(_Section, frozen=True):
+    folder: DirectoryPath | None = None
+    encoder_backbone: DirectoryPath | None = None
+    verifier_backbone: DirectoryPath | None = None
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+
+
+class AlertSettings(_Section, frozen=True):
+    min_rumor: float = Field(0.5, ge=0, le=1)
+    min_doubts: int = Field(2, ge=1)
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="RUMORWATCH_",
+        env_nested_delimiter="_",
+        env_nested_max_split=1,
+        env_ignore_empty=True,
+        frozen=True,
+    )
+
+    home: _Folder
+    cache: _Folder = platformdirs.user_cache_path("rumorwatch")
+    kafka: KafkaSettings = KafkaSettings()
+    triton: TritonSettings = TritonSettings()
+    postgres: PostgresSettings = PostgresSettings()
+    models: ModelSettings = ModelSettings()
+    alerts: AlertSettings = AlertSettings()
+
+    @classmethod
+    def settings_customise_sources(cls, settings_cls, init_settings, **_):  # type: ignore[no-untyped-def,override]
+        # Variables win over the file, whose values arrive as arguments.
+        return EnvSettingsSource(settings_cls), init_settings
+
+    def folder(self, name: str) -> Path:
+        """A folder of the home. Each is private even where the user made the home open."""
+        self.home.mkdir(0o700, parents=True, exist_ok=True)
+        (self.home / name).mkdir(0o700, exist_ok=True)
+        return self.home / name
+
+
+def load_settings(default_home: str = "rumorwatch") -> Settings:
+    home = Path(os.environ.get("RUMORWATCH_HOME") or platformdirs.user_data_dir(default_home))
+    named = os.environ.get("RUMORWATCH_CONFIG")
+    file = Path(named or home / "rumorwatch.toml").expanduser()
+    try:
+        values = tomllib.loads(file.read_text("utf-8-sig")) if named or file.exists() else {}
+        values["home"] = home
+        return Settings(**values)
+    except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError, SettingsError) as error:
+        raise UserError(f"Cannot read the settings in {file}: {error}") from None
+    except ValidationError as error:
+        faults = []
+        for fault in error.errors():
+            # Any other value may be, or hold, a password.
+            shown = fault["type"].startswith(_HARMLESS_FAULTS)
+            given = f" = {fault['input']!r}" if shown else ""
+            problem = "no such setting" if fault["type"] == "extra_forbidden" else fault["msg"]
+            faults.append(f"  {'.'.join(map(str, fault['loc']))}{given}: {problem}")
+        where = f"Bad settings in {file} or a RUMORWATCH_* variable:"
+        raise UserError("\n".join([where, *faults])) from None

@@ -1,0 +1,86 @@
+"""NVIDIA's Triton server, from the wheel that NVIDIA publishes it in."""
+
+import hashlib
+import os
+import shutil
+import sys
+import sysconfig
+from pathlib import Path
+
+from rumorwatch.errors import UserError
+from rumorwatch.inference.local import open_models
+from rumorwatch.inference.repository import write_repository
+from rumorwatch.settings import Settings
+from rumorwatch.stack import processes
+from rumorwatch.stack.downloads import cached
+from rumorwatch.stack.processes import LOOPBACK, Launch
+
+PORT = 18001
+_VERSION = "0.7.0"
+_PYTHON = sysconfig.get_python_version()
+
+
+def _fetch(target: Path) -> None:
+    # Its Python backend needs NumPy 1, which goes beside it and shadows ours there alone.
+    wheels = [f"nvidia-pytriton=={_VERSION}", "numpy==1.26.4"]
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", str(target)]
+    processes.run("fetch Triton", [*pip, *wheels])
+    server = target / "pytriton" / "tritonserver"
+    stub = server / "python_backend_stubs" / _PYTHON / "triton_python_backend_stub"
+    Path(shutil.copy(stub, server / "backends" / "python")).chmod(0o755)
+    (server / "bin" / "tritonserver").chmod(0o755)
+
+
+def _shared_memory(settings: Settings) -> str:
+    return f"rumorwatch_{hashlib.sha256(bytes(settings.home)).hexdigest()[:12]}_"
+
+
+def clear_shared_memory(settings: Settings) -> None:
+    """A killed server leaves its regions behind."""
+    for region in Path("/dev/shm").glob(f"{_shared_memory(settings)}*"):
+        region.unlink(missing_ok=True)
+
+
+def prepare(settings: Settings, port: int) -> Launch:
+    """Fetches the server, builds the models for this machine, and writes their repository."""
+    if sys.platform != "linux" or not sysconfig.get_config_var("Py_ENABLE_SHARED"):
+        raise UserError(
+            "A local Triton needs Linux and a Python with a shared library (on Debian, the package "
+            f"libpython{_PYTHON}). Or set triton.address to a server, or use `rumorwatch watch`."
+        )
+    programs = cached(settings.cache, f"triton-{_VERSION}-python{_PYTHON}", _fetch)
+    models = open_models(settings.models, settings.cache)
+    models.runtime.post_files()
+    models.runtime.verifier_files()
+    folder, server = settings.folder("triton"), programs / "pytriton" / "tritonserver"
+    write_repository(models.folder, folder / "models")
+    (folder / "backends").unlink(missing_ok=True)
+    (folder / "backends").symlink_to(server / "backends")
+
+    libraries = [sysconfig.get_config_var("LIBDIR"), str(programs / "nvidia_pytriton.libs")]
+    libraries += filter(None, [os.environ.get("LD_LIBRARY_PATH")])
+    options = {
+        # Relative, since Triton hands both to a shell unquoted.
+        "model-repository": "models",
+        "backend-directory": "backends",
+        "backend-config": f"python,shm-region-prefix-name={_shared_memory(settings)}",
+        "disable-auto-complete-config": None,
+        "grpc-address": LOOPBACK,
+        "grpc-port": port,
+        "allow-http": "false",
+        "allow-metrics": "false",
+        "pinned-memory-pool-byte-size": 0,
+        "exit-timeout-secs": 5,
+        "log-info": "false",
+    }
+    flags = [
+        f"--{name}" + ("" if value is None else f"={value}") for name, value in options.items()
+    ]
+    environment = {
+        "LD_LIBRARY_PATH": os.pathsep.join(libraries),
+        # The backend takes its environment from the first python3 on the path.
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")]),
+        "PYTHONPATH": str(programs),
+        "RUMORWATCH_HOME": str(settings.home),
+    }
+    return Launch([server / "bin" / "tritonserver", *flags], environment, folder)

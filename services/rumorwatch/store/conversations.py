@@ -1,0 +1,42 @@
+"""Conversations: their roots, their counts, and the lock on them."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+
+from rumorwatch.pipeline.labelling import Conversation
+from rumorwatch.posts import Key, Post
+from rumorwatch.store.database import Connection, columns
+
+
+def lock(db: Connection, posts: Iterable[Post]) -> dict[Key, Conversation]:
+    """The conversations of these posts, made if need be and locked in key order."""
+    keys = columns(sorted({post.conversation for post in posts if post.conversation}), 2)
+    # An update that never applies still locks the row.
+    db.execute(
+        """INSERT INTO store.conversations (platform, id)
+           SELECT * FROM unnest(%b::text[], %b::text[])
+           ON CONFLICT (id, platform) DO UPDATE SET posts = 0 WHERE false""",
+        keys,
+    )
+    rows = db.execute(
+        """SELECT platform, id, root_id, posts, ARRAY[supports, denies, queries, comments],
+                  rumor, claim_id
+           FROM unnest(%b::text[], %b::text[]) AS k (platform, id)
+           JOIN store.conversations USING (platform, id)""",
+        keys,
+    )
+    return {row[:2]: Conversation(*row) for row in rows.fetchall()}
+
+
+def save(db: Connection, conversations: Sequence[Conversation]) -> None:
+    db.execute(
+        """UPDATE store.conversations c
+           SET root_id = k.root_id, posts = k.posts, rumor = k.rumor, claim_id = k.claim_id,
+               supports = tally[1], denies = tally[2], queries = tally[3], comments = tally[4]
+           FROM json_to_recordset(%s) AS k (
+               platform text, id text, root_id text, posts int, tally int[], rumor real,
+               claim_id bigint)
+           WHERE (c.id, c.platform) = (k.id, k.platform)""",
+        [json.dumps([asdict(conversation) for conversation in conversations])],
+    )

@@ -1,0 +1,82 @@
+"""Connections, transactions, and what their failures mean."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import psycopg
+from pgvector.psycopg import register_vector
+from psycopg import errors
+
+from rumorwatch.errors import ContentionError, UnavailableError, UserError
+from rumorwatch.store.migration import migrate
+
+Connection = psycopg.Connection[tuple[Any, ...]]
+
+# Every query of the pipeline looks a batch up by key. Tables grow faster than their statistics,
+# and a planner that believes them small would read them whole for each batch.
+# The time limit frees the locks of a worker that was paused in mid-transaction.
+_SESSION = """
+    SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
+    SET enable_material = off; SET jit = off; SET idle_in_transaction_session_timeout = '60s'
+"""
+
+
+def connect(url: str) -> Connection:
+    """A connection to a database whose schema is current."""
+    try:
+        connection = psycopg.connect(
+            url, autocommit=True, prepare_threshold=None, connect_timeout=10
+        )
+    except psycopg.ProgrammingError:
+        # The library's own message quotes the address, password and all.
+        raise UserError("postgres.url is not a postgresql://user:password@host/name URL.") from None
+    except psycopg.OperationalError as error:
+        raise _unavailable(error) from None
+    try:
+        migrate(connection)
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
+def _unavailable(error: psycopg.Error) -> UnavailableError:
+    return UnavailableError(f"Postgres is not available: {str(error).splitlines()[0]}.")
+
+
+class Database:
+    """One connection, opened again after a failure. `url` is asked each time it is opened."""
+
+    def __init__(self, url: Callable[[], str]) -> None:
+        self._url = url
+        self._connection: Connection | None = None
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        try:
+            if self._connection is None:
+                self._connection = connect(self._url())
+                self._connection.execute(_SESSION)
+                register_vector(self._connection)
+            with self._connection.transaction():
+                yield self._connection
+        except (errors.DeadlockDetected, errors.SerializationFailure) as error:
+            raise ContentionError from error
+        except (
+            psycopg.OperationalError,
+            errors.IdleInTransactionSessionTimeout,
+            errors.ReadOnlySqlTransaction,  # after a failover
+        ) as error:
+            self.close()
+            raise _unavailable(error) from None
+
+    def close(self) -> None:
+        if self._connection is not None:
+            self._connection.close()
+            self._connection = None
+
+
+def columns(rows: Iterable[Sequence[Any]], width: int) -> list[list[Any]]:
+    """Rows turned into one list a column, for `unnest`."""
+    return [list(column) for column in zip(*rows, strict=True)] or [[] for _ in range(width)]

@@ -1,0 +1,28 @@
+"""The labels of posts."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+
+from rumorwatch.pipeline.labelling import Labels
+from rumorwatch.posts import Key
+from rumorwatch.store.database import Connection, columns
+from rumorwatch.store.posts import BY_KEY
+
+_FIELDS = [field.name for field in fields(Labels)]
+_NAMES = ", ".join(_FIELDS)
+
+
+def replace(db: Connection, labels: Mapping[Key, Labels], version: str) -> dict[Key, Labels]:
+    """Writes labels, and returns the ones that the same posts had before."""
+    found = db.execute(
+        f"""SELECT p.platform, p.id, p.number, {_NAMES}
+            FROM {BY_KEY} LEFT JOIN store.labels l ON l.post = p.number""",
+        columns(labels, 2),
+    ).fetchall()
+    old = [row for row in found if row[3] is not None]
+    db.execute("DELETE FROM store.labels WHERE post = ANY(%s::bigint[])", [[row[2] for row in old]])
+    with db.cursor().copy(f"COPY store.labels (post, model_version, {_NAMES}) FROM STDIN") as copy:
+        for row in found:
+            new = labels[row[:2]]
+            copy.write_row([row[2], version, *(getattr(new, name) for name in _FIELDS)])
+    return {row[:2]: Labels(*row[3:]) for row in old}

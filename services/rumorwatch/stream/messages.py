@@ -1,0 +1,30 @@
+"""A record as a message on the posts topic. The value is the record; the headers are optional."""
+
+import json
+from collections.abc import Iterable
+
+from rumorwatch.posts import Post
+from rumorwatch.records import Record, storable
+from rumorwatch.stream.broker import Message
+
+_SOURCE, _POSITION, _REFUSAL = "rumorwatch-source", "rumorwatch-position", "rumorwatch-refusal"
+
+
+def to_message(record: Record, post: Post | None) -> Message:
+    """Keyed by conversation where it is known. That saves lock waits; nothing depends on it."""
+    headers = [(_SOURCE, record.source.encode()), (_POSITION, b"%d" % record.position)]
+    if record.refusal:
+        headers.append((_REFUSAL, record.refusal.encode()))
+    key = json.dumps(post.conversation or post.key).encode() if post else None
+    return Message(key, record.payload, headers)
+
+
+def to_record(
+    value: bytes | None, headers: Iterable[tuple[str, bytes | None]], partition: str, offset: int
+) -> Record:
+    """The record's place in its file where the headers give one, else its place in Kafka."""
+    given = {name: storable(text.decode(errors="replace")) for name, text in headers if text}
+    line = given.get(_POSITION, "")
+    if _SOURCE in given and line.isdecimal() and len(line) < 19:
+        return Record(given[_SOURCE], int(line), value or b"", given.get(_REFUSAL))
+    return Record(f"kafka:{partition}", offset, value or b"")

@@ -1,0 +1,126 @@
+"""The commands that need no Kafka or Triton, run as a user runs them."""
+
+import csv
+import io
+import json
+import signal
+import subprocess
+
+import pytest
+from support import DEMO, DEMO_POSTS, Home, conversations, eventually, write_lines
+
+from rumorwatch.stack.postgres import PrivatePostgres
+
+COUNT = "SELECT count(*) FROM labeled_posts"
+
+
+def test_the_demo_shows_its_alerts_each_time_and_leaves_nothing_running(home):
+    home.environment["RUMORWATCH_POSTGRES_URL"] = "not even an address"
+    shown = home.run("demo").stdout
+    assert shown.count("Looks like a rumor") == 3
+    assert "Varrow dam" in shown
+    assert "sourdough" not in shown
+    assert home.run("demo").stdout == shown
+    assert home.processes() == []
+    assert home.path.stat().st_mode & 0o077 == 0
+    del home.environment["RUMORWATCH_POSTGRES_URL"]
+    assert home.sql("SELECT * FROM store.outbox") == []
+
+
+def test_watch_counts_what_became_of_each_record(home, tmp_path):
+    file = write_lines(tmp_path / "posts.jsonl", *DEMO_POSTS, b"{oops")
+    first = home.run("watch", file).stderr
+    assert f"{len(DEMO_POSTS)} new, 0 updated, 0 unchanged, 1 bad" in first
+    assert f"posts.jsonl:{len(DEMO_POSTS) + 1}: broken JSON" in first
+    assert f"0 new, 0 updated, {len(DEMO_POSTS)} unchanged, 1 bad" in home.run("watch", file).stderr
+
+
+def test_a_killed_watch_and_a_killed_postgres_lose_nothing(home, tmp_path):
+    posts = conversations(1_200)
+    file = write_lines(tmp_path / "posts.jsonl", *posts)
+
+    def stored():
+        return int(home.sql(COUNT)[0]["count"])
+
+    with PrivatePostgres(home.settings) as postgres:
+        lines = file.read_bytes().splitlines(keepends=True)
+        watch = home.start("watch", "-", stdin=subprocess.PIPE)
+        watch.stdin.writelines(lines[:1_500])
+        watch.stdin.flush()
+        eventually(stored)
+        postgres.server().stop(signal.SIGKILL)
+        watch.stdin.writelines(lines[1_500:4_000])
+        watch.stdin.flush()
+        eventually(lambda: stored() > 2_000)
+    watch.kill()
+    watch.communicate()
+    assert home.processes(), "the killed run should have left its Postgres to adopt"
+    home.run("watch", file)
+    assert stored() == len(posts)
+    assert home.processes() == []
+
+
+def test_label_gives_the_fixed_fields_with_ids_as_given(home, tmp_path):
+    file = write_lines(
+        tmp_path / "posts.jsonl",
+        {"id": 2, "parent_id": 1, "text": "Is that true? Source?"},
+        {"id": 1, "text": "Reports say the bridge has collapsed"},
+        {"id": "007", "parent_id": "gone", "text": "hm"},
+    )
+    reply, root, orphan = home.json("label", file)
+    assert reply.keys() >= {"targets", "topic", "discourse", "abuse", "claim_id"}
+    assert (reply["id"], reply["conversation_id"], reply["stance"]) == (2, 1, "query")
+    assert reply["rumor"] is None
+    assert 0 < root["rumor"] < 1
+    assert (orphan["id"], orphan["conversation_id"], orphan["stance"]) == ("007", None, None)
+    assert not home.path.exists()
+
+
+def test_label_gives_a_claim_to_the_roots_that_would_alert(home):
+    claimed = [post["id"] for post in home.json("label", DEMO) if post["claim_id"]]
+    assert claimed == ["c1", "c3", "c6"]
+
+
+def test_verify_answers_the_good_rows_and_names_the_bad(home):
+    rows = [
+        {"id": 1, "claim": "Oslo is in Spain.", "evidence": ["Oslo is the capital of Norway."]},
+        {"id": "2", "claim": "Oslo is in Spain.", "evidence": [7]},
+        {"id": "3", "claim": "Oslo is in Spain.", "evidence": []},
+    ]
+    done = home.run("verify", "-", stdin="\n".join(map(json.dumps, rows)).encode())
+    answers = [json.loads(line) for line in done.stdout.splitlines()]
+    assert [(a["id"], a["verdict"]) for a in answers] == [(1, "refutes"), ("3", "not_enough_info")]
+    assert answers[1]["scores"] == {"supports": 0, "refutes": 0, "not_enough_info": 1}
+    assert "stdin:2: evidence is a number" in done.stderr
+
+
+def test_a_file_of_another_kind_fails(home):
+    assert (
+        "one JSON object a line" in home.run("label", "-", stdin=b"id,text\n1,a", status=1).stderr
+    )
+
+
+@pytest.fixture
+def analyst(tmp_path, database):
+    return Home(tmp_path, RUMORWATCH_POSTGRES_URL=database)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "WITH a AS (INSERT INTO store.claims DEFAULT VALUES RETURNING id) SELECT * FROM a",
+        "SELECT 1; COMMIT; INSERT INTO store.claims DEFAULT VALUES",
+        "INSERT INTO store.claims DEFAULT VALUES",
+    ],
+)
+def test_sql_cannot_write(analyst, query):
+    analyst.run("sql", query, status=1)
+    assert analyst.run("sql", "--csv", "SELECT id FROM store.claims").stdout == "id\r\n"
+
+
+def test_text_stays_text_in_a_spreadsheet_and_a_terminal(analyst):
+    query = r"SELECT '=1+1' a, '@x' b, -5 c, E'50%\n\033[2J' d, NULL e"
+    _, row = csv.reader(io.StringIO(analyst.run("sql", "--csv", query).stdout))
+    assert row == ["'=1+1", "'@x", "-5", "50%\n\033[2J", ""]
+    assert analyst.sql(query)[0]["a"] == "=1+1"
+    assert r"50%\n\x1b[2J" in analyst.run("sql", query).stdout

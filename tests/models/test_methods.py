@@ -1,0 +1,99 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch import nn
+
+from rumorwatch_models import adapters
+from rumorwatch_models.stance.topic_memory import TopicMemory
+from rumorwatch_models.text import clean, words
+from rumorwatch_models.training.loop import optimise
+from rumorwatch_models.verification.debiasing import debias
+from rumorwatch_models.verification.pairs import untokenize
+
+
+@pytest.mark.parametrize(
+    ("text", "read"),
+    [
+        ("@a @b_c No way &amp; never https://t.co/x", "No way & never http"),
+        ("ask @sam@town.example or mail a@b.org", "ask @ or mail a@b.org"),
+        ("@only", ""),
+    ],
+)
+def test_cleaning(text, read):
+    assert clean(text) == read
+
+
+def test_words_keep_punctuation_and_the_words_of_hashtags():
+    assert words("Isn’t #Varrow flooded?") == ["isn't", "varrow", "flooded", "?"]
+
+
+def test_tokenised_evidence_reads_like_prose():
+    assert (
+        untokenize("Oslo -LRB- Norway 's capital -RRB- is old .")
+        == "Oslo (Norway's capital) is old."
+    )
+
+
+@given(st.lists(st.floats(0.001, 1), min_size=3, max_size=3), st.floats(-20, 20))
+def test_debiasing_never_makes_a_verdict_of_irrelevant_evidence(weights, bias):
+    plain = np.array([weights]) / sum(weights)
+    debiased = debias(plain, np.array([bias]))
+    assert debiased.sum() == pytest.approx(1)
+    assert debiased[0, 2] == plain[0, 2]
+    assert plain.argmax() != 2 or debiased.argmax() == 2
+
+
+def test_debiasing_subtracts_what_the_claim_alone_suggests():
+    # The claim's wording favours refutes 4 to 1, and the plain model only 2 to 1.
+    debiased = debias(np.array([[0.3, 0.6, 0.1]]), np.array([-np.log(4)]))
+    np.testing.assert_allclose(debiased, [[0.6, 0.3, 0.1]])
+
+
+def test_the_memory_adds_the_topic_that_the_query_is_nearest():
+    memory = TopicMemory(topics=2, topic_size=2, size=2, hops=1).requires_grad_(False)
+    memory.memory.copy_(torch.tensor([[10.0, 0], [0, 10]]))
+    for layer in (memory.w1, memory.w2, memory.narrow):
+        layer.weight.copy_(torch.eye(2))
+    memory.w2.bias.zero_()
+    torch.testing.assert_close(memory(torch.tensor([[0.0, 3]])), torch.tensor([[0.0, 13]]))
+
+
+def adapted():
+    torch.manual_seed(0)
+    model = nn.Sequential(nn.Linear(64, 64))
+    adapters.attach(model, rank=2)
+    return model
+
+
+def test_adapters_save_only_what_was_trained_and_merge_to_the_same_function(tmp_path):
+    trained, fresh, x = adapted(), adapted(), torch.randn(3, 64)
+    nn.init.normal_(trained[0].parametrizations.weight[0].up)
+    adapters.save(trained, tmp_path / "weights")
+    adapters.load(fresh, tmp_path / "weights")
+    adapters.merge(fresh)
+    torch.testing.assert_close(fresh(x), trained(x), atol=0.01, rtol=0.01)
+    assert (tmp_path / "weights").stat().st_size < 64 * 64
+
+
+def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
+    monkeypatch.setattr("rumorwatch_models.training.loop._CHECKPOINT_SECONDS", -1)
+
+    def train(checkpoint, stop_at=None):
+        model, seen = adapted(), []
+
+        def loss(step):
+            if step == stop_at:
+                raise KeyboardInterrupt
+            seen.append(step)
+            return model(torch.full([64], step / 10)).square().mean()
+
+        optimise(model, loss, iter(range(10)), 10, 0.01, tmp_path / checkpoint)
+        return model[0].weight, seen
+
+    with pytest.raises(KeyboardInterrupt):
+        train("stopped.pt", stop_at=6)
+    resumed, seen = train("stopped.pt")
+    assert seen == [6, 7, 8, 9]
+    torch.testing.assert_close(resumed, train("whole.pt")[0])

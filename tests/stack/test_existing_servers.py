@@ -1,0 +1,107 @@
+"""Settings that point at a team's own servers, with TLS and SASL."""
+
+import socket
+from contextlib import ExitStack
+from dataclasses import replace
+
+import psycopg
+import pytest
+import trustme
+from support import DEMO, DEMO_POSTS, Home, eventually
+
+from rumorwatch.settings import Settings
+from rumorwatch.stack import kafka, processes, triton
+from rumorwatch.stack.state import read_state
+
+LOGIN = 'org.apache.kafka.common.security.plain.PlainLoginModule required user_team="s3cret";'
+
+
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@pytest.fixture(scope="module")
+def servers(tmp_path_factory):
+    """A Kafka that wants TLS and a login, and a Triton that wants a client certificate."""
+    folder = tmp_path_factory.mktemp("servers")
+    settings, authority = Settings(home=folder), trustme.CA()
+    certificate = authority.issue_cert("127.0.0.1", key_type=trustme.KeyType.RSA)
+    ca, cert, key, both = (folder / f"{name}.pem" for name in ("ca", "cert", "key", "both"))
+    authority.cert_pem.write_to_path(ca)
+    certificate.cert_chain_pems[0].write_to_path(cert)
+    certificate.private_key_pem.write_to_path(key)
+    processes.run("convert the key", ["openssl", "pkey", "-in", key, "-out", both])
+    certificate.cert_chain_pems[0].write_to_path(both, append=True)
+
+    ports = kafka_port, triton_port = processes.free_port(), processes.free_port()
+    secured = {
+        "listener.security.protocol.map": "CLIENTS:SASL_SSL,CONTROLLER:PLAINTEXT",
+        "sasl.enabled.mechanisms": "PLAIN",
+        "sasl.mechanism.inter.broker.protocol": "PLAIN",
+        "listener.name.clients.plain.sasl.jaas.config": LOGIN.replace(
+            ";", ' username="team" password="s3cret";'
+        ),
+        "ssl.keystore.type": "PEM",
+        "ssl.keystore.location": both,
+        "ssl.truststore.type": "PEM",
+        "ssl.truststore.location": ca,
+    }
+    plain = triton.prepare(settings, triton_port)
+    tls = [f"--grpc-server-cert={cert}", f"--grpc-server-key={key}", f"--grpc-root-cert={ca}"]
+    launches = {
+        "kafka": kafka.prepare(settings.cache, settings.folder("kafka"), kafka_port, secured),
+        "triton": replace(plain, command=[*plain.command, "--grpc-use-ssl-mutual=true", *tls]),
+    }
+    with ExitStack() as running:
+        running.callback(triton.clear_shared_memory, settings)
+        for name, launch in launches.items():
+            running.callback(processes.start(launch, folder / f"{name}.log").stop)
+        eventually(lambda: all(map(listening, ports)))
+        yield f"""
+            [kafka]
+            servers = "127.0.0.1:{kafka_port}"
+            tls = true
+            ca_file = "{ca}"
+            sasl_mechanism = "PLAIN"
+            username = "team"
+            password = "s3cret"
+            [triton]
+            address = "127.0.0.1:{triton_port}"
+            tls = true
+            ca_file = "{ca}"
+            cert_file = "{cert}"
+            key_file = "{key}"
+        """
+
+
+@pytest.fixture
+def team(home: Home, servers, database):
+    home.path.mkdir()
+    (home.path / "rumorwatch.toml").write_text(servers)
+    home.environment["RUMORWATCH_POSTGRES_URL"] = database
+    return home
+
+
+def test_up_starts_only_a_worker_and_posts_flow(team):
+    team.run("up", "--detach")
+    assert list(read_state(team.settings).children) == ["worker-1"]
+    team.run("ingest", DEMO, "--wait")
+    with psycopg.connect(team.environment["RUMORWATCH_POSTGRES_URL"]) as db:
+        assert db.execute("SELECT count(*) FROM labeled_posts").fetchone() == (len(DEMO_POSTS),)
+        assert db.execute("SELECT count(*) FROM store.outbox").fetchone() == (0,)
+    team.run("down")
+    assert not any("s3cret" in log.read_text() for log in (team.path / "logs").iterdir())
+
+
+def test_a_wrong_password_is_named_and_not_shown(team):
+    team.environment["RUMORWATCH_KAFKA_PASSWORD"] = "hunter2"
+    said = team.run("ingest", DEMO, status=1).stderr
+    assert "Invalid username or password" in said
+    assert "hunter2" not in said
+
+
+def test_a_certificate_from_another_authority_is_refused(team, tmp_path):
+    trustme.CA().cert_pem.write_to_path(tmp_path / "other.pem")
+    team.environment["RUMORWATCH_KAFKA_CA_FILE"] = str(tmp_path / "other.pem")
+    assert "certificate verify failed" in team.run("ingest", DEMO, status=1).stderr

@@ -1,0 +1,162 @@
+"""Real Kafka, Triton and Postgres, started by `rumorwatch up`, and broken on purpose."""
+
+import json
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import psutil
+import psycopg
+import pytest
+from kafka import KafkaConsumer, KafkaProducer
+from psycopg.rows import dict_row
+from support import (
+    DEMO,
+    DEMO_POSTS,
+    Home,
+    assert_same_labels,
+    conversations,
+    eventually,
+    write_lines,
+)
+
+from rumorwatch.inference.client import TritonModels
+from rumorwatch.records import MAX_RECORD_BYTES, TOO_LARGE
+from rumorwatch.stack import triton
+from rumorwatch.stack.postgres import PrivatePostgres
+from rumorwatch.stack.state import read_state, with_local_servers
+from rumorwatch_models.arrays import texts_array
+
+
+@pytest.fixture(scope="module")
+def stack(tmp_path_factory):
+    home = Home(tmp_path_factory.mktemp("stack") / "the café's home")
+    try:
+        home.run("up", "--detach")
+        yield home
+    finally:
+        home.run("down")
+
+
+def rows(home, query):
+    with psycopg.connect(PrivatePostgres(home.settings).url(), row_factory=dict_row) as connection:
+        return connection.execute(query).fetchall()
+
+
+def stored(home, platform):
+    found = rows(home, f"SELECT * FROM labeled_posts WHERE platform = '{platform}'")
+    by_id = {row["id"]: row for row in found}
+    assert len(by_id) == len(found)
+    return by_id
+
+
+def test_alerts_are_stored_and_published_once(stack):
+    for _ in range(2):
+        stack.run("ingest", DEMO, "--wait")
+    assert len(stored(stack, "demo")) == len(DEMO_POSTS)
+    alerts = rows(stack, "SELECT id, claim_id, root_id FROM alerts")
+    servers = read_state(stack.settings).kafka
+    options = {"auto_offset_reset": "earliest", "consumer_timeout_ms": 3_000}
+    with closing(KafkaConsumer("alerts", bootstrap_servers=servers, **options)) as consumer:
+        published = [json.loads(message.value) for message in consumer]
+    assert len(alerts) == 3
+    assert sorted((m["alert_id"], m["claim_id"], m["root_id"]) for m in published) == sorted(
+        tuple(alert.values()) for alert in alerts
+    )
+
+
+def test_bad_records_from_a_file_become_dead_letters(stack, tmp_path):
+    long = {"platform": "bad", "id": "long", "text": "é" * 160_000}
+    odd = {"platform": "bad", "id": "odd", "text": "\0\ud800"}
+    file = write_lines(tmp_path / "bad.jsonl", b"{", long, b"x" * (MAX_RECORD_BYTES + 1), odd)
+    assert "2 processed, 2 bad" in stack.run("ingest", file, "--wait").stderr
+    letters = rows(stack, f"SELECT * FROM dead_letters WHERE source = '{file}' ORDER BY position")
+    assert [letter["position"] for letter in letters] == [1, 3]
+    assert letters[1]["reason"] == TOO_LARGE
+    assert stored(stack, "bad")["long"]["text"] == long["text"]
+
+
+def test_messages_of_another_producer_are_read_or_dead_lettered(stack):
+    servers = read_state(stack.settings).kafka
+    good = b'{"platform": "own", "id": "1", "text": "hello"}'
+    with closing(KafkaProducer(bootstrap_servers=servers, compression_type="gzip")) as producer:
+        for value in (None, b"", b"\xff\xfe", good):
+            producer.send("posts", value, key=b"\xff", partition=0).get()
+    eventually(lambda: stored(stack, "own"))
+    assert len(rows(stack, "SELECT * FROM dead_letters WHERE source = 'kafka:posts/0'")) == 3
+
+
+def test_the_verifier_answers_through_triton(stack, tmp_path):
+    row = {"id": "a", "claim": "Oslo is in Norway.", "evidence": "Oslo is the capital of Norway."}
+    done = stack.run("verify", write_lines(tmp_path / "claims.jsonl", row))
+    assert json.loads(done.stdout)["verdict"] == "supports"
+    assert "through Triton" in done.stderr
+
+
+def test_requests_batched_together_each_get_their_own_answer(stack, models):
+    client = TritonModels(with_local_servers(stack.settings).triton)
+    assert client.pin() == models.pin()
+    requests = [texts_array(p["text"] for p in DEMO_POSTS[n : 2 * n + 1]) for n in range(16)] * 4
+    with ThreadPoolExecutor(16) as threads:
+        answers = list(threads.map(client.encode, requests))
+    for texts, answer in zip(requests, answers, strict=True):
+        np.testing.assert_allclose(answer.vectors, models.encode(texts).vectors, atol=0.001)
+    (counts,) = client._client.get_inference_statistics("rumorwatch_encode").model_stats
+    assert counts.execution_count < counts.inference_stats.success.count
+
+
+@pytest.mark.parametrize("victim", ["worker-1", "triton", "postgres", "kafka"])
+def test_a_kill_in_mid_stream_loses_nothing_and_doubles_nothing(stack, tmp_path, victim):
+    posts = conversations(1_000, platform=victim)
+    file = write_lines(tmp_path / "posts.jsonl", *reversed(posts))
+    count = f"SELECT count(*) FROM store.posts WHERE platform = '{victim}'"
+    letters = rows(stack, "SELECT count(*) FROM dead_letters")
+    processes = read_state(stack.settings).children
+    processes["postgres"] = PrivatePostgres(stack.settings).server()
+
+    ingest = stack.start("ingest", file, "--wait")
+    assert eventually(lambda: rows(stack, count)[0]["count"]) < len(posts)
+    psutil.Process(processes[victim].pid).kill()
+    assert ingest.wait(180) == 0
+
+    expected = {post["id"]: post for post in stack.json("label", file)}
+    for post in expected.values():
+        del post["claim_id"]
+    assert_same_labels(stored(stack, victim), expected)
+    assert rows(stack, "SELECT count(*) FROM dead_letters") == letters
+    counted = rows(stack, f"SELECT sum(posts) FROM conversations WHERE platform = '{victim}'")
+    assert counted == [{"sum": sum(bool(post["conversation_id"]) for post in expected.values())}]
+
+
+def test_every_server_listens_on_loopback_only(stack):
+    listening = [
+        connection.laddr.ip
+        for process in stack.processes()
+        for connection in process.net_connections()
+        if connection.status == psutil.CONN_LISTEN
+    ]
+    assert len(listening) >= 4
+    assert {ip.removeprefix("::ffff:") for ip in listening} == {"127.0.0.1"}
+
+
+def test_a_second_up_is_refused(stack):
+    assert "already up" in stack.run("up", "--detach", status=1).stderr
+
+
+def test_down_clears_up_after_a_killed_up_and_so_does_ctrl_c(stack):
+    shared_memory = f"{triton._shared_memory(stack.settings)}*"
+    psutil.Process(read_state(stack.settings).supervisor.pid).kill()
+    stack.run("down")
+    assert stack.processes() == []
+    assert "no Kafka" in stack.run("ingest", DEMO, status=1).stderr
+
+    up = stack.start("up")
+    eventually(lambda: (state := read_state(stack.settings)) and state.ready)
+    assert list(Path("/dev/shm").glob(shared_memory))
+    stack.run("ingest", DEMO, "--wait")
+    up.send_signal(signal.SIGINT)
+    assert up.wait(90) == 0
+    assert stack.processes() == []
+    assert not list(Path("/dev/shm").glob(shared_memory))
