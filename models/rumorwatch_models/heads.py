@@ -11,9 +11,9 @@ from rumorwatch_models.topics.network import TopicDiscourse
 
 
 class Heads(nn.Module):
-    def __init__(self, vector_size: int, topics: int) -> None:
+    def __init__(self, vector_size: int, lexicon: Lexicon) -> None:
         super().__init__()
-        self.stance = StanceHead(vector_size, topics)
+        self.stance = StanceHead(vector_size, len(lexicon.topics), len(lexicon.words))
         self.rumor = RumorHead(vector_size)
         self.abuse = nn.Sequential(nn.Dropout(0.1), nn.Linear(vector_size, 1), nn.Flatten(0))
         # Platt scaling, fitted on dev data after training.
@@ -29,7 +29,7 @@ class PostScores(nn.Module):
 
     def forward(self, vectors: Tensor, places: Tensor, words: Tensor) -> tuple[Tensor, ...]:
         """Vectors (posts, 3, size) and word ids (posts, 3, words) are of post, parent and root."""
-        stance = self.heads.stance(vectors, places).softmax(-1)
+        stance = self.heads.stance(vectors, places, words[:, 0]).softmax(-1)
         abuse = self.heads.abuse_calibration(self.heads.abuse(vectors[:, 0])[:, None]).sigmoid()
         topic = self.topics.topic_logits(words.flatten(1)).argmax(-1)
         role = self.topics.role_logits(words[:, 0]).argmax(-1)
@@ -38,7 +38,7 @@ class PostScores(nn.Module):
 
 def load_scores(folder: ModelFolder) -> tuple[PostScores, RumorHead]:
     lexicon = Lexicon.load(folder.lexicon)
-    heads = Heads(folder.vector_size, len(lexicon.topics))
+    heads = Heads(folder.vector_size, lexicon)
     topics = TopicDiscourse(len(lexicon.words), len(lexicon.topics), len(lexicon.roles))
     adapters.load(heads, folder.heads)
     adapters.load(topics, folder.topics)

@@ -12,7 +12,7 @@ from rumorwatch.records import Record, json_type, read_id, read_text, required, 
 # Ids are unique only within a platform, so a post or conversation is named by both.
 Key = tuple[str, str]
 
-_MILLISECONDS_FROM = 1e11
+_SPELLINGS = (datetime.fromisoformat, parsedate_to_datetime)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,16 +75,20 @@ def _read_time(name: str, value: Any) -> datetime | None:
         return None
     if type(value) not in (str, int, float):
         raise BadRecordError(f"{name} is {json_type(value)}, not a string or a number")
-    # Epoch first: many a run of digits also passes for a compact ISO date.
-    for read in (_from_epoch, datetime.fromisoformat, parsedate_to_datetime):
-        with suppress(ValueError, OverflowError, OSError):
-            time = read(str(value).strip().upper())
+    text = str(value).strip().upper()
+    readers = (_from_digits,) if text.replace(".", "", 1).isdigit() else _SPELLINGS
+    for read in readers:
+        with suppress(ValueError, OverflowError):
+            time = read(text)
             time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
             if 1971 <= time.year < 3000:
                 return time
     return None
 
 
-def _from_epoch(text: str) -> datetime:
-    number = float(text)
-    return datetime.fromtimestamp(number / 1000 if number > _MILLISECONDS_FROM else number, UTC)
+def _from_digits(text: str) -> datetime:
+    """Unix seconds or milliseconds, or a compact date such as 20240131 or 202401311405."""
+    digits = len(text.partition(".")[0])
+    if digits in (9, 10, 13):
+        return datetime.fromtimestamp(float(text) / (1000 if digits == 13 else 1), UTC)
+    return datetime.fromisoformat(f"{text[:8]}T{text[8:] or '00'}")

@@ -33,6 +33,7 @@ def _addresses(text: str) -> str:
 
 _Addresses = Annotated[str, AfterValidator(_addresses)]
 _Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+_Existing = Annotated[DirectoryPath, AfterValidator(Path.resolve)]
 _TopicName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
 
 
@@ -82,9 +83,9 @@ class PostgresSettings(_Section, frozen=True):
 
 
 class ModelSettings(_Section, frozen=True):
-    folder: DirectoryPath | None = None
-    encoder_backbone: DirectoryPath | None = None
-    verifier_backbone: DirectoryPath | None = None
+    folder: _Existing | None = None
+    encoder_backbone: _Existing | None = None
+    verifier_backbone: _Existing | None = None
     device: Literal["auto", "cpu", "cuda"] = "auto"
 
 
@@ -93,7 +94,9 @@ class AlertSettings(_Section, frozen=True):
     min_doubts: int = Field(2, ge=1)
 
 
-class Settings(BaseSettings):
+class ServingSettings(BaseSettings):
+    """All that a model inside Triton reads, and from variables alone."""
+
     model_config = SettingsConfigDict(
         env_prefix="RUMORWATCH_",
         env_nested_delimiter="_",
@@ -102,12 +105,15 @@ class Settings(BaseSettings):
         frozen=True,
     )
 
-    home: _Folder
     cache: _Folder = platformdirs.user_cache_path("rumorwatch")
+    models: ModelSettings = ModelSettings()
+
+
+class Settings(ServingSettings):
+    home: _Folder
     kafka: KafkaSettings = KafkaSettings()
     triton: TritonSettings = TritonSettings()
     postgres: PostgresSettings = PostgresSettings()
-    models: ModelSettings = ModelSettings()
     alerts: AlertSettings = AlertSettings()
 
     @classmethod

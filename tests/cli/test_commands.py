@@ -10,6 +10,7 @@ import pytest
 from support import DEMO, DEMO_POSTS, Home, conversations, eventually, write_lines
 
 from rumorwatch.stack.postgres import PrivatePostgres
+from rumorwatch.store.database import connect
 
 COUNT = "SELECT count(*) FROM labeled_posts"
 
@@ -116,6 +117,15 @@ def analyst(tmp_path, database):
 def test_sql_cannot_write(analyst, query):
     analyst.run("sql", query, status=1)
     assert analyst.run("sql", "--csv", "SELECT id FROM store.claims").stdout == "id\r\n"
+
+
+def test_sql_works_for_a_role_that_sees_only_the_views(analyst, database):
+    with connect(database) as owner:
+        owner.execute("CREATE ROLE reader LOGIN PASSWORD 'p'; GRANT SELECT ON alerts TO reader")
+    analyst.environment["RUMORWATCH_POSTGRES_URL"] = (
+        f"postgresql://reader:p@{database.split('@')[1]}"
+    )
+    assert analyst.sql("SELECT count(*) FROM alerts") == [{"count": "0"}]
 
 
 def test_text_stays_text_in_a_spreadsheet_and_a_terminal(analyst):

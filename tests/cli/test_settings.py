@@ -41,7 +41,11 @@ def test_a_bad_setting_is_named_and_no_password_is_shown(load, toml, message):
     assert "hunter2" not in str(error.value)
 
 
-def test_a_malformed_database_address_does_not_show_its_password():
+@pytest.mark.parametrize(
+    "url",
+    ["postgress://a:hunter2@b", "postgresql://a:x@hunter2@b/c", "postgresql://a:hunter2/x@b/c"],
+)
+def test_a_malformed_database_address_does_not_show_its_password(url):
     with pytest.raises(UserError, match=r"postgres\.url") as error:
-        connect("postgress://a:hunter2@b")
+        connect(url)
     assert "hunter2" not in str(error.value)

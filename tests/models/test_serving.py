@@ -83,5 +83,11 @@ def test_verdicts_follow_the_evidence(request, path):
     np.testing.assert_allclose(scores.sum(1), 1, atol=1e-5)
 
 
+def test_the_int8_verifier_agrees_with_fp32_on_unclear_pairs(models, exact):
+    texts = texts_array(post["text"] for post in DEMO_POSTS[:25])
+    ours, theirs = (each.verify(texts[1:], texts[:-1]).plain for each in (models, exact))
+    assert np.abs(ours - theirs).mean() < 0.02
+
+
 def test_the_shipped_weights_stay_small():
     assert 0 < sum(file.stat().st_size for file in SHIPPED.iterdir()) < 30_000_000

@@ -1,5 +1,6 @@
 import gzip
 import json
+import threading
 from datetime import UTC, datetime
 
 import pytest
@@ -59,6 +60,7 @@ def test_a_bad_record_is_refused_by_name(record, reason):
         1539202764,
         "1539202764",
         1539202764000,
+        "20181010201924",
     ],
 )
 def test_usual_spellings_of_a_date_agree(date):
@@ -132,6 +134,20 @@ def test_a_file_that_breaks_off_gives_what_it_held_and_then_fails(tmp_path):
     assert len(next(batches)) == 3
     with pytest.raises(UserError, match="ended before"):
         next(batches)
+
+
+def test_a_quiet_pipe_holds_no_post_back():
+    more = threading.Event()
+
+    def trickle():
+        yield from records(b"first")
+        more.wait()
+        yield from records(b"second")
+
+    batches = in_batches(trickle(), 100)
+    assert [record.payload for record in next(batches)] == [b"first"]
+    more.set()
+    assert [record.payload for batch in batches for record in batch] == [b"second"]
 
 
 def test_a_record_keeps_its_place_through_kafka():

@@ -54,7 +54,7 @@ def servers(tmp_path_factory):
         "triton": replace(plain, command=[*plain.command, "--grpc-use-ssl-mutual=true", *tls]),
     }
     with ExitStack() as running:
-        running.callback(triton.clear_shared_memory, settings)
+        running.callback(triton.clear_remains, settings)
         for name, launch in launches.items():
             running.callback(processes.start(launch, folder / f"{name}.log").stop)
         eventually(lambda: all(map(listening, ports)))
@@ -92,6 +92,29 @@ def test_up_starts_only_a_worker_and_posts_flow(team):
         assert db.execute("SELECT count(*) FROM store.outbox").fetchone() == (0,)
     team.run("down")
     assert not any("s3cret" in log.read_text() for log in (team.path / "logs").iterdir())
+
+
+def test_a_worker_that_is_waiting_for_triton_stops_when_told_and_loses_nothing(team, tmp_path):
+    team.environment["RUMORWATCH_KAFKA_POSTS_TOPIC"] = team.environment[
+        "RUMORWATCH_KAFKA_GROUP"
+    ] = "w"
+    team.environment["BROKER_URL"] = "redis://127.0.0.1:1"
+    team.run("ingest", DEMO)
+    log, empty = tmp_path / "worker.log", tmp_path / "empty"
+    empty.mkdir()
+    with socket.socket() as silent, log.open("w") as output:
+        silent.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{silent.getsockname()[1]}"
+        cut_off = Home(team.path, **team.environment | {"RUMORWATCH_TRITON_ADDRESS": address})
+        worker = cut_off.start("worker", stderr=output, cwd=empty)
+        eventually(lambda: "Waiting to try again" in log.read_text())
+        worker.terminate()
+        assert worker.wait(30) == 0
+    assert list(empty.iterdir()) == []
+
+    team.run("up", "--detach")
+    eventually(lambda: len(team.sql("SELECT id FROM labeled_posts")) == len(DEMO_POSTS))
+    assert team.sql("SELECT * FROM dead_letters") == []
 
 
 def test_a_wrong_password_is_named_and_not_shown(team):

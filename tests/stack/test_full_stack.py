@@ -1,6 +1,7 @@
 """Real Kafka, Triton and Postgres, started by `rumorwatch up`, and broken on purpose."""
 
 import json
+import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -28,11 +29,14 @@ from rumorwatch.stack import triton
 from rumorwatch.stack.postgres import PrivatePostgres
 from rumorwatch.stack.state import read_state, with_local_servers
 from rumorwatch_models.arrays import texts_array
+from rumorwatch_models.folder import SHIPPED
 
 
 @pytest.fixture(scope="module")
 def stack(tmp_path_factory):
-    home = Home(tmp_path_factory.mktemp("stack") / "the café's home")
+    folder = tmp_path_factory.mktemp("stack")
+    # A relative path must still hold inside Triton, which runs in another folder.
+    home = Home(folder / "the café's home", RUMORWATCH_MODELS_FOLDER=os.path.relpath(SHIPPED))
     try:
         home.run("up", "--detach")
         yield home
@@ -70,10 +74,17 @@ def test_alerts_are_stored_and_published_once(stack):
 def test_bad_records_from_a_file_become_dead_letters(stack, tmp_path):
     long = {"platform": "bad", "id": "long", "text": "é" * 160_000}
     odd = {"platform": "bad", "id": "odd", "text": "\0\ud800"}
-    file = write_lines(tmp_path / "bad.jsonl", b"{", long, b"x" * (MAX_RECORD_BYTES + 1), odd)
-    assert "2 processed, 2 bad" in stack.run("ingest", file, "--wait").stderr
+    file = write_lines(
+        tmp_path / "bad.jsonl",
+        b"{",
+        long,
+        b"x" * (MAX_RECORD_BYTES + 1),
+        odd,
+        odd | {"text": "other"},
+    )
+    assert "2 processed, 3 bad" in stack.run("ingest", file, "--wait").stderr
     letters = rows(stack, f"SELECT * FROM dead_letters WHERE source = '{file}' ORDER BY position")
-    assert [letter["position"] for letter in letters] == [1, 3]
+    assert [letter["position"] for letter in letters] == [1, 3, 5]
     assert letters[1]["reason"] == TOO_LARGE
     assert stored(stack, "bad")["long"]["text"] == long["text"]
 

@@ -12,14 +12,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import onnx
 import torch
 import transformers
-from onnxruntime.quantization import QuantType, quantize_dynamic
+from onnxruntime.quantization import quantize_dynamic
+from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 from torch import Tensor, nn
 from torch.export import Dim
 from tqdm import tqdm
 
-from rumorwatch_models.arrays import Array, softmax
+from rumorwatch_models.arrays import Array
 from rumorwatch_models.encoder.graph import encoder_graph
 from rumorwatch_models.encoder.network import Encoder
 from rumorwatch_models.encoder.tokens import PostTokenizer
@@ -103,14 +105,15 @@ def _build_verifier(folder: ModelFolder, out: Path) -> Iterator[None]:
     yield
     _export(_Unpadded(model), full, {"ids": (1,)}, ids=torch.tensor(rows[:1]))
     yield
-    for seven_bits in (False, True):
-        quantize_dynamic(
-            full, graph, per_channel=True, reduce_range=seven_bits, weight_type=QuantType.QInt8
-        )
-        exact, built = _outputs(model, graph, rows)
-        if np.abs(softmax(exact) - softmax(built)).mean() < 0.05:
-            full.unlink()
-            break
+    # The word table, then the products. DeBERTa's activations have outliers: one scale a tensor
+    # changes one verdict in six, so they are scaled in blocks.
+    quantize_dynamic(full, graph, op_types_to_quantize=["Gather"])
+    blocks = MatMulNBitsQuantizer(str(graph), bits=8, is_symmetric=True, accuracy_level=4)
+    blocks.process()
+    onnx.save(blocks.model.model, graph)
+    exact, built = _outputs(model, graph, rows)
+    if np.abs(exact - built).mean() < 0.15:
+        full.unlink()
     else:
         full.replace(graph)
     yield

@@ -83,7 +83,7 @@ class OnnxRuntime:
         return np.asarray(self._rumors.run(None, inputs)[0])
 
     def score_pairs(self, tokens: Rows) -> Array:
-        # One pair a run: the verifier's int8 scales come from its input, which must be its own.
+        # The graph takes one pair, which is work enough for a core.
         return self._by_length(self._verifier, tokens, 1)
 
     def _by_length(self, session: onnxruntime.InferenceSession, tokens: Rows, limit: int) -> Array:

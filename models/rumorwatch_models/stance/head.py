@@ -13,7 +13,7 @@ _SIZE = 192
 class StanceHead(nn.Module):
     prior: Tensor
 
-    def __init__(self, vector_size: int, topics: int) -> None:
+    def __init__(self, vector_size: int, topics: int, words: int) -> None:
         super().__init__()
         self.post = nn.Linear(vector_size, _SIZE)
         self.context = nn.Linear(4 * TRAITS + 2, _SIZE)
@@ -21,10 +21,26 @@ class StanceHead(nn.Module):
         nn.init.zeros_(self.place.weight)
         self.memory = TopicMemory(topics, vector_size - TRAITS, _SIZE)
         self.classify = nn.Sequential(nn.GELU(), nn.Dropout(0.1), nn.Linear(_SIZE, len(STANCES)))
+        # A logistic regression on the post's words and place, fitted on its own. It errs in other
+        # ways than the network, so their average is better than either.
+        self.lexical = nn.Embedding(words + len(Place), len(STANCES))
         # Added to the logits; fitted on dev data after training.
         self.register_buffer("prior", torch.zeros(len(STANCES)))
 
-    def forward(self, vectors: Tensor, places: Tensor) -> Tensor:
+    def forward(self, vectors: Tensor, places: Tensor, words: Tensor) -> Tensor:
+        ids, values = self.lexical_features(places, words)
+        lexical = (self.lexical(ids) * values[..., None]).sum(1)
+        logits: Tensor = (self.network(vectors, places) + lexical) / 2 + self.prior
+        return logits
+
+    def lexical_features(self, places: Tensor, words: Tensor) -> tuple[Tensor, Tensor]:
+        """Rows of the lexical table and their values, for padded word ids (posts, words)."""
+        known = (words > 0).float()
+        values = known / known.sum(-1, keepdim=True).clamp_min(1).sqrt()
+        ids = torch.cat([places[:, None], words + len(Place)], -1)
+        return ids, torch.cat([torch.ones_like(values[:, :1]), values], -1)
+
+    def network(self, vectors: Tensor, places: Tensor) -> Tensor:
         """Vectors (posts, 3, size) of post, parent and root give logits (posts, stances)."""
         meaning, traits = vectors[..., :-TRAITS], vectors[..., -TRAITS:]
         # The context's meaning enters only as likeness: in full, it would be learned by heart
@@ -34,4 +50,4 @@ class StanceHead(nn.Module):
         context = torch.cat([traits[:, 1:].flatten(1), agreement.flatten(1), 4 * likeness], -1)
         h = self.post(vectors[:, 0]) + self.context(context) + self.place(places)
         logits: Tensor = self.classify(self.memory(nn.functional.gelu(h)))
-        return logits + self.prior
+        return logits

@@ -44,8 +44,6 @@ def main() -> None:
     logging.basicConfig(format="%(message)s")
     for package in ("rumorwatch", "rumorwatch_models"):
         logging.getLogger(package).setLevel(logging.INFO)
-    # Its failures come back as exceptions, which are reported once and in plain words.
-    logging.getLogger("kafka").setLevel(logging.CRITICAL + 1)
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     for ending in _ENDINGS:
         if ending != signal.SIGHUP or signal.getsignal(ending) != signal.SIG_IGN:  # nohup

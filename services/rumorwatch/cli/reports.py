@@ -42,6 +42,10 @@ class Summary:
         self.counts: Counter[str] = Counter()
         self._bad, self._started = 0, time.monotonic()
 
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
+
     def refuse(self, letters: Iterable["DeadLetter"]) -> None:
         for letter in letters:
             self._bad += 1
@@ -50,7 +54,7 @@ class Summary:
 
     def close(self, note_on_bad: str = "") -> None:
         """Fails the command if there were records and none was usable."""
-        seconds, good = time.monotonic() - self._started, self.counts.total()
+        seconds, good = self.seconds, self.counts.total()
         parts = [f"{count:,} {name}" for name, count in self.counts.items()] + [
             f"{self._bad:,} bad"
         ]

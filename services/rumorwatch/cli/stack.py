@@ -11,6 +11,7 @@ from rumorwatch.cli.reports import DEAD_LETTERS, FILE, Summary
 from rumorwatch.errors import UserError
 
 if TYPE_CHECKING:
+    from rumorwatch.records import DeadLetter
     from rumorwatch.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -53,6 +54,20 @@ def down() -> None:
     supervisor.down(load_settings())
 
 
+def _refused_by_workers(settings: "Settings", source: Path, seconds: float) -> list["DeadLetter"]:
+    """Only a worker can see that a record contradicts a stored post."""
+    from rumorwatch.pipeline.intake import CONTRADICTION
+    from rumorwatch.sources.files import source_name
+    from rumorwatch.stack.state import postgres_url, read_state
+    from rumorwatch.store import dead_letters
+    from rumorwatch.store.database import connect
+
+    if not (settings.postgres.url or read_state(settings)):
+        return []
+    with postgres_url(settings) as url, connect(url()) as db:
+        return dead_letters.recent(db, source_name(source), CONTRADICTION, seconds)
+
+
 @click.command()
 @click.argument("source", type=FILE)
 @click.option("--wait", is_flag=True, help="Return once every post is labelled and checked.")
@@ -64,14 +79,17 @@ def ingest(source: Path, wait: bool) -> None:
     from rumorwatch.sources.files import in_batches, read_records
     from rumorwatch.stream.ingest import Ingest
 
-    summary = Summary()
-    with closing(Ingest(_settings_with_kafka().kafka)) as stream:
+    settings, summary = _settings_with_kafka(), Summary()
+    with closing(Ingest(settings.kafka)) as stream:
         for batch in in_batches(read_records(source), 2_048):
             letters = stream.send(batch)
             summary.counts["processed" if wait else "sent"] += len(batch) - len(letters)
             summary.refuse(letters)
         if wait:
             stream.wait()
+            contradictions = _refused_by_workers(settings, source, summary.seconds)
+            summary.counts["processed"] -= len(contradictions)
+            summary.refuse(contradictions)
     summary.close(DEAD_LETTERS)
 
 
@@ -82,7 +100,8 @@ def worker() -> None:
     from rumorwatch.pipeline.batches import Pipeline
     from rumorwatch.stack.state import postgres_url
     from rumorwatch.store.database import Database
-    from rumorwatch.stream.worker import Worker
+    from rumorwatch.stream.publisher import Publisher
+    from rumorwatch.stream.worker import run_worker
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", force=True)
     settings = _settings_with_kafka()
@@ -90,4 +109,5 @@ def worker() -> None:
         raise UserError("There is no Triton. Run `rumorwatch up --detach`, or set triton.address.")
     with postgres_url(settings) as url, closing(Database(url)) as database:
         pipeline = Pipeline(database, TritonModels(settings.triton), settings.alerts)
-        Worker(settings.kafka, pipeline).run()
+        publisher = Publisher(settings.kafka, Database(url))
+        run_worker(settings.kafka, pipeline, publisher, settings.folder("faust"))

@@ -11,7 +11,7 @@ import triton_python_backend_utils as triton
 from rumorwatch.inference.local import open_models
 from rumorwatch.inference.signatures import SIGNATURES
 from rumorwatch.inference.tensors import from_wire, to_wire
-from rumorwatch.settings import load_settings
+from rumorwatch.settings import ServingSettings
 
 
 class TritonPythonModel:
@@ -20,7 +20,7 @@ class TritonPythonModel:
         method = parameters["method"]["string_value"]
         if method == "verify":
             os.nice(10)  # Verification never holds up labelling.
-        settings = load_settings()
+        settings = ServingSettings()
         weights = Path(arguments["model_repository"], arguments["model_version"], "weights")
         models = open_models(settings.models.model_copy(update={"folder": weights}), settings.cache)
         self._answer, self._signature = getattr(models, method), SIGNATURES[method]

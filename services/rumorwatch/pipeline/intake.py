@@ -8,6 +8,7 @@ from rumorwatch.errors import BadRecordError
 from rumorwatch.posts import Key, Post, read_post
 from rumorwatch.records import DeadLetter, Record
 
+CONTRADICTION = "this id is already held"
 _NEVER = datetime.min.replace(tzinfo=UTC)
 
 
@@ -49,12 +50,10 @@ def _latest(held: Post, new: Post) -> Post:
     """The latest edit wins. A record that contradicts the post is refused, not dropped unseen."""
     conversations = {held.conversation_id, new.conversation_id} - {None}
     if held.parent_id != new.parent_id or len(conversations) > 1:
-        raise BadRecordError("this id is already held, with another parent or conversation")
+        raise BadRecordError(f"{CONTRADICTION}, with another parent or conversation")
     held_at, new_at = held.edited_at or _NEVER, new.edited_at or _NEVER
     if held_at == new_at and held.text != new.text:
-        raise BadRecordError(
-            "this id is already held, with other text; an edit needs a later edited_at"
-        )
+        raise BadRecordError(f"{CONTRADICTION}, with other text; an edit needs a later edited_at")
     edit = new if new_at > held_at else held
     conversation_id = held.conversation_id or new.conversation_id
     return replace(held, text=edit.text, edited_at=edit.edited_at, conversation_id=conversation_id)

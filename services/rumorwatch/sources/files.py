@@ -3,9 +3,12 @@
 import gzip
 import io
 import os
-import sys
+import queue
+import threading
+import time
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -16,6 +19,8 @@ from rumorwatch.records import MAX_RECORD_BYTES, TOO_LARGE, Record, storable
 
 _KEPT_OF_OVERSIZED = 4_096
 _BATCH_BYTES = 8_000_000
+_READ_AHEAD = 128
+_WAIT_SECONDS = 0.25
 
 
 def source_name(path: Path) -> str:
@@ -26,7 +31,7 @@ def read_records(path: Path) -> Iterator[Record]:
     """Every line that is not blank. Shows progress on a terminal."""
     source = source_name(path)
     try:
-        with sys.stdin.buffer if source == "stdin" else path.open("rb") as file:
+        with open(0 if source == "stdin" else path, "rb") as file:  # noqa: PTH123
             size = os.fstat(file.fileno()).st_size if file.seekable() else 0
             with tqdm(
                 total=size, unit="B", unit_scale=True, leave=False, disable=None if size else True
@@ -58,19 +63,33 @@ def _records(source: str, lines: io.TextIOWrapper) -> Iterator[Record]:
 
 
 def in_batches(records: Iterable[Record], size: int) -> Iterator[list[Record]]:
-    """Batches bounded in count and bytes. What was read before a file broke off is still given."""
-    batch: list[Record] = []
-    weight = 0
-    try:
-        for record in records:
-            batch.append(record)
-            weight += len(record.payload)
-            if len(batch) == size or weight > _BATCH_BYTES:
-                yield batch
-                batch, weight = [], 0
-    except UserError:
-        if batch:
-            yield batch
-        raise
-    if batch:
+    """Batches bounded in count, bytes and time, so that a slow pipe's posts are not held back.
+
+    What was read before a file broke off is given before the error is raised.
+    """
+    ahead: queue.Queue[Record | Exception | None] = queue.Queue(_READ_AHEAD)
+
+    def read() -> None:
+        try:
+            for record in records:
+                ahead.put(record)
+            ahead.put(None)
+        except Exception as error:  # noqa: BLE001
+            ahead.put(error)
+
+    threading.Thread(target=read, daemon=True).start()
+    item = ahead.get()
+    while isinstance(item, Record):
+        batch, weight, due = [], 0, time.monotonic() + _WAIT_SECONDS
+        with suppress(queue.Empty):
+            while isinstance(item, Record):
+                batch.append(item)
+                weight += len(item.payload)
+                if len(batch) == size or weight > _BATCH_BYTES:
+                    break
+                item = ahead.get(timeout=max(0, due - time.monotonic()))
         yield batch
+        if isinstance(item, Record):
+            item = ahead.get()
+    if item is not None:
+        raise item

@@ -35,34 +35,23 @@ class Process:
     @classmethod
     def of(cls, pid: int) -> "Process":
         # Counted from boot, which a change of the clock does not move.
-        return cls(pid, round(psutil.Process(pid).create_time() - psutil.boot_time(), 2))
+        return cls(pid, psutil.Process(pid).create_time() - psutil.boot_time())
 
     def alive(self) -> bool:
-        try:
-            with suppress(ChildProcessError):
-                os.waitpid(self.pid, os.WNOHANG)
-            same = abs(Process.of(self.pid).started - self.started) < 1.5
-            return same and psutil.Process(self.pid).status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
+        with suppress(psutil.NoSuchProcess):
+            if abs(Process.of(self.pid).started - self.started) < 1.5:
+                with suppress(ChildProcessError):
+                    os.waitpid(self.pid, os.WNOHANG)
+                return psutil.Process(self.pid).status() != psutil.STATUS_ZOMBIE
+        return False
 
     def stop(self, polite: int = signal.SIGTERM, seconds: float = 20) -> None:
-        """Asks, waits, and then kills whatever is left of it and of the children in its session."""
-        if not self.alive():
-            return
-        family = [self]
-        with suppress(psutil.NoSuchProcess, ProcessLookupError):
-            for child in psutil.Process(self.pid).children(recursive=True):
-                with suppress(psutil.NoSuchProcess, ProcessLookupError):
-                    if os.getsid(child.pid) == os.getsid(self.pid):
-                        family.append(Process.of(child.pid))
-            os.kill(self.pid, polite)
-        wait_until(lambda: not self.alive(), seconds)
-        for member in family:
-            if member.alive():
+        """Asks, waits, and then kills."""
+        for ending, patience in ((polite, seconds), (signal.SIGKILL, 5)):
+            if self.alive():
                 with suppress(ProcessLookupError):
-                    os.kill(member.pid, signal.SIGKILL)
-        wait_until(lambda: not any(member.alive() for member in family), 5)
+                    os.kill(self.pid, ending)
+                wait_until(lambda: not self.alive(), patience)
 
 
 def start(launch: Launch, log: Path) -> Process:

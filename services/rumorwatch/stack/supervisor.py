@@ -40,7 +40,7 @@ def _stop_children(settings: Settings) -> None:
     if state := read_state(settings):
         for child in reversed(state.children.values()):
             child.stop()
-    triton.clear_shared_memory(settings)
+    triton.clear_remains(settings)
     forget_state(settings)
 
 
@@ -61,6 +61,7 @@ class _Supervisor:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._logs = settings, settings.folder("logs")
         self._state = State(Process.of(os.getpid()))
+        self._state.save(settings)
         self._launches: dict[str, Launch] = {}
 
     def _start(self, name: str, launch: Launch) -> None:
@@ -74,7 +75,6 @@ class _Supervisor:
 
     def start(self, workers: int) -> None:
         settings, state = self._settings, self._state
-        state.save(settings)
         if not settings.kafka.servers:
             port = processes.free_port(kafka.PORT)
             state.kafka = f"{LOOPBACK}:{port}"
@@ -108,7 +108,7 @@ class _Supervisor:
             if not child.alive():
                 log.warning("%s stopped, and is started again. See its log in %s", name, self._logs)
                 if name == "triton":
-                    triton.clear_shared_memory(self._settings)
+                    triton.clear_remains(self._settings)
                 self._start(name, self._launches[name])
 
 
@@ -117,8 +117,8 @@ def up(settings: Settings, workers: int) -> None:
     with _only_stack(settings), postgres_url(settings) as url:
         _stop_children(settings)  # those of a run that was killed
         try:
-            connect(url()).close()
             supervisor = _Supervisor(settings)
+            connect(url()).close()
             supervisor.start(workers)
             while True:
                 time.sleep(1)

@@ -3,9 +3,13 @@
 import hashlib
 import os
 import shutil
+import signal
 import sys
 import sysconfig
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 from rumorwatch.errors import UserError
 from rumorwatch.inference.local import open_models
@@ -13,10 +17,11 @@ from rumorwatch.inference.repository import write_repository
 from rumorwatch.settings import Settings
 from rumorwatch.stack import processes
 from rumorwatch.stack.downloads import cached
-from rumorwatch.stack.processes import LOOPBACK, Launch
+from rumorwatch.stack.processes import LOOPBACK, Launch, Process
 
 PORT = 18001
 _VERSION = "0.7.0"
+_STUB = "triton_python_backend_stub"
 _PYTHON = sysconfig.get_python_version()
 
 
@@ -26,7 +31,7 @@ def _fetch(target: Path) -> None:
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", str(target)]
     processes.run("fetch Triton", [*pip, *wheels])
     server = target / "pytriton" / "tritonserver"
-    stub = server / "python_backend_stubs" / _PYTHON / "triton_python_backend_stub"
+    stub = server / "python_backend_stubs" / _PYTHON / _STUB
     Path(shutil.copy(stub, server / "backends" / "python")).chmod(0o755)
     (server / "bin" / "tritonserver").chmod(0o755)
 
@@ -35,9 +40,14 @@ def _shared_memory(settings: Settings) -> str:
     return f"rumorwatch_{hashlib.sha256(bytes(settings.home)).hexdigest()[:12]}_"
 
 
-def clear_shared_memory(settings: Settings) -> None:
-    """A killed server leaves its regions behind."""
-    for region in Path("/dev/shm").glob(f"{_shared_memory(settings)}*"):
+def clear_remains(settings: Settings) -> None:
+    """A killed server leaves its shared memory behind, and may leave a model's process too."""
+    prefix = _shared_memory(settings)
+    for process in psutil.process_iter(["name"]):
+        with suppress(psutil.Error):
+            if process.info["name"] == _STUB and prefix in " ".join(process.cmdline()):
+                Process.of(process.pid).stop(signal.SIGKILL)
+    for region in Path("/dev/shm").glob(f"{prefix}*"):
         region.unlink(missing_ok=True)
 
 
@@ -82,5 +92,10 @@ def prepare(settings: Settings, port: int) -> Launch:
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")]),
         "PYTHONPATH": str(programs),
         "RUMORWATCH_HOME": str(settings.home),
+        # Already resolved, since the server runs in another folder.
+        "RUMORWATCH_CACHE": str(settings.cache),
+        **{
+            f"RUMORWATCH_MODELS_{name.upper()}": str(value or "") for name, value in settings.models
+        },
     }
     return Launch([server / "bin" / "tritonserver", *flags], environment, folder)

@@ -1,12 +1,14 @@
 """Connections, transactions, and what their failures mean."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import psycopg
 from pgvector.psycopg import register_vector
 from psycopg import errors
+from psycopg.conninfo import conninfo_to_dict
 
 from rumorwatch.errors import ContentionError, UnavailableError, UserError
 from rumorwatch.store.migration import migrate
@@ -24,13 +26,11 @@ _SESSION = """
 
 def connect(url: str) -> Connection:
     """A connection to a database whose schema is current."""
+    _check_address(url)
     try:
         connection = psycopg.connect(
             url, autocommit=True, prepare_threshold=None, connect_timeout=10
         )
-    except psycopg.ProgrammingError:
-        # The library's own message quotes the address, password and all.
-        raise UserError("postgres.url is not a postgresql://user:password@host/name URL.") from None
     except psycopg.OperationalError as error:
         raise _unavailable(error) from None
     try:
@@ -39,6 +39,19 @@ def connect(url: str) -> Connection:
         connection.close()
         raise
     return connection
+
+
+def _check_address(url: str) -> None:
+    """The library's own errors would quote the password, or the part it took for a host."""
+    with suppress(psycopg.ProgrammingError):
+        parts = conninfo_to_dict(url)
+        misread = "@" in f"{parts.get('host')}{parts.get('dbname')}"
+        if not misread and re.fullmatch(r"[\d,]*", str(parts.get("port", ""))):
+            return
+    raise UserError(
+        "postgres.url is not of the form postgresql://user:password@host/name. "
+        "In the password, write @ as %40, / as %2F and % as %25."
+    )
 
 
 def _unavailable(error: psycopg.Error) -> UnavailableError:

@@ -26,6 +26,13 @@ def save(db: Connection, letters: Sequence[DeadLetter]) -> None:
     )
 
 
-def count(db: Connection, source: str) -> int:
-    ((found,),) = db.execute("SELECT count(*) FROM dead_letters WHERE source = %s", [source])
-    return int(found)
+def recent(db: Connection, source: str, reason: str, seconds: float) -> list[DeadLetter]:
+    """A source's newest letters whose reason starts this way, without their payloads."""
+    rows = db.execute(
+        """SELECT position, reason FROM store.dead_letters
+           WHERE source = %s AND starts_with(reason, %s)
+             AND received_at > now() - make_interval(secs => %s)
+           ORDER BY position""",
+        [source, reason, seconds],
+    )
+    return [DeadLetter(Record(source, position, b""), why) for position, why in rows]

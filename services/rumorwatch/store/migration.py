@@ -12,8 +12,11 @@ _FILES = {int(file.name[:4]): file for file in (Path(__file__).parent / "migrati
 
 def migrate(connection: psycopg.Connection[Any]) -> None:
     """All or nothing, and safe when several processes start at once."""
-    if _applied(connection) == _FILES.keys():
-        return
+    try:
+        if _applied(connection) == _FILES.keys():
+            return
+    except psycopg.errors.InsufficientPrivilege:
+        return  # An analyst's role, which sees only the views.
     try:
         with connection.transaction():
             connection.execute("SELECT pg_advisory_xact_lock(hashtext('rumorwatch migrations'))")

@@ -17,6 +17,9 @@ _POST = ", ".join(f"p.{name}" for name in _FIELDS)
 BY_KEY = (
     "unnest(%b::text[], %b::text[]) AS k (platform, id) JOIN store.posts p USING (platform, id)"
 )
+_WAITING_REPLIES = """LATERAL (
+    SELECT platform, id, parent_id FROM store.posts
+    WHERE conversation_id IS NULL AND (parent_id, platform) = (k.id, k.platform) OFFSET 0) p"""
 
 
 def find(db: Connection, keys: Collection[Key], lock: bool = False) -> dict[Key, Post]:
@@ -100,24 +103,24 @@ def find_placeable(
 
     With `near`, the search starts only from these posts and their replies.
     """
-    waiting = "SELECT platform, id, parent_id FROM store.posts WHERE conversation_id IS NULL"
+    start = "SELECT platform, id, parent_id FROM store.posts WHERE conversation_id IS NULL"
     if near is not None:
-        waiting = f"""
+        # OFFSET 0 fixes each lookup's index. With no waiting reply in its statistics, the planner
+        # would otherwise scan them all for every key.
+        start = f"""
             WITH k AS (SELECT * FROM unnest(%b::text[], %b::text[]) AS k (platform, id))
-            SELECT p.* FROM k, LATERAL (
-                {waiting} AND (id, platform) = (k.id, k.platform) OFFSET 0) p
+            SELECT p.platform, p.id, p.parent_id FROM k, LATERAL (
+                SELECT * FROM store.posts WHERE (id, platform) = (k.id, k.platform) OFFSET 0) p
+            WHERE p.conversation_id IS NULL
             UNION ALL
-            SELECT p.* FROM k, LATERAL (
-                {waiting} AND (parent_id, platform) = (k.id, k.platform) OFFSET 0) p"""
+            SELECT p.* FROM k, {_WAITING_REPLIES}"""
     keys = db.execute(
-        f"""WITH RECURSIVE start AS MATERIALIZED ({waiting}), placeable (platform, id) AS (
+        f"""WITH RECURSIVE start AS MATERIALIZED ({start}), placeable (platform, id) AS (
                 SELECT platform, id FROM start WHERE (
                     SELECT p.conversation_id IS NOT NULL FROM store.posts p
                     WHERE (p.id, p.platform) = (start.parent_id, start.platform))
                 UNION
-                SELECT p.platform, p.id FROM placeable, LATERAL (
-                    SELECT platform, id FROM store.posts WHERE conversation_id IS NULL
-                    AND (parent_id, platform) = (placeable.id, placeable.platform) OFFSET 0) p
+                SELECT p.platform, p.id FROM placeable k, {_WAITING_REPLIES}
             ) SELECT platform, id FROM placeable""",
         None if near is None else columns(near, 2),
     ).fetchall()

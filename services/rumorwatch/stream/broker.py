@@ -1,12 +1,13 @@
 """Reaching Kafka: credentials, topics, and producing."""
 
+import logging
 import ssl
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
 from kafka import KafkaAdminClient, KafkaProducer, TopicPartition
-from kafka.errors import KafkaError, TopicAlreadyExistsError
+from kafka.errors import KafkaError, KafkaTimeoutError, TopicAlreadyExistsError
 
 from rumorwatch.errors import UnavailableError
 from rumorwatch.settings import KafkaSettings
@@ -32,7 +33,7 @@ def _client_options(settings: KafkaSettings) -> dict[str, Any]:
     return {
         "bootstrap_servers": settings.servers,
         "client_id": "rumorwatch",
-        "bootstrap_timeout_ms": 10_000,
+        "bootstrap_timeout_ms": 5_000,
         "reconnect_backoff_max_ms": 2_000,
         "security_protocol": f"SASL_{transport}" if settings.sasl_mechanism else transport,
         "ssl_context": tls_context(settings),
@@ -42,12 +43,31 @@ def _client_options(settings: KafkaSettings) -> dict[str, Any]:
     }
 
 
+class _Complaints(logging.Handler):
+    """kafka-python logs a refused login or certificate, and then raises only a timeout."""
+
+    last = ""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if isinstance(record.args, tuple):
+            causes = (str(each) for each in record.args if isinstance(each, Exception))
+            self.last = next(causes, self.last)
+
+
+_complaints = _Complaints(logging.WARNING)
+logging.getLogger("kafka").addHandler(_complaints)
+logging.getLogger("kafka").propagate = False
+
+
 @contextmanager
 def _reaching(settings: KafkaSettings) -> Iterator[None]:
+    _complaints.last = ""
     try:
         yield
     except KafkaError as error:
-        raise UnavailableError(f"Kafka at {settings.servers} is not available: {error}.") from None
+        cause = _complaints.last if isinstance(error, KafkaTimeoutError) else ""
+        problem = f"Kafka at {settings.servers} is not available: {cause or error}."
+        raise UnavailableError(problem) from None
 
 
 @contextmanager

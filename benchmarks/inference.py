@@ -1,6 +1,6 @@
 """The models alone, from text to labels, beside their peers on the same device and text.
 
-python benchmarks/models.py DATA [--device cuda] [--posts N] [--pairs N]
+python benchmarks/inference.py DATA [--device cuda] [--posts N] [--pairs N]
 """
 
 import argparse
