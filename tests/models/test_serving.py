@@ -58,6 +58,14 @@ def test_a_report_looks_like_a_rumor_and_chat_does_not(models):
     assert report > 0.5 > chat
 
 
+def test_a_post_with_no_known_word_is_given_no_made_up_topic(models):
+    posts = [
+        Example(text, "", "", Place.ROOT, {}) for text in ("", "it is!", "捞臭", "vaccine trial")
+    ]
+    topics = label_examples(models, posts)[0].topics
+    assert [topic == "other" for topic in topics] == [True, True, True, False]
+
+
 def test_a_vector_does_not_depend_on_its_batch(models):
     texts = texts_array(post["text"] for post in DEMO_POSTS)
     alone = np.concatenate([models.encode(texts[i : i + 1]).vectors for i in range(len(texts))])

@@ -120,7 +120,7 @@ def test_a_worker_that_is_waiting_for_triton_stops_when_told_and_loses_nothing(t
 def test_a_wrong_password_is_named_and_not_shown(team):
     team.environment["RUMORWATCH_KAFKA_PASSWORD"] = "hunter2"
     said = team.run("ingest", DEMO, status=1).stderr
-    assert "Invalid username or password" in said
+    assert "kafka.username and kafka.password" in said
     assert "hunter2" not in said
 
 

@@ -81,7 +81,7 @@ class Models:
         bags, _ = pad([lexicon.bag(text) for text in rows])
         words = bags[positions].reshape(*texts.shape, -1)
         stances, topics, roles, abuse = self.runtime.score_posts(vectors, places, words)
-        names = np.array(lexicon.topics, object)[topics], np.array(lexicon.roles, object)[roles]
+        names = lexicon.name_topics(topics, words), np.array(lexicon.roles, object)[roles]
         return PostLabels(stances, *names, abuse)
 
     def rumor(self, roots: Array, tallies: Array) -> Rumors:

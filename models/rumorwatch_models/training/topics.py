@@ -61,12 +61,13 @@ def _telling_words(classes: Tensor, ids: Tensor, count: int, allowed: Tensor) ->
 def train_topics(data: DataFolder, out: ModelFolder, work: Path) -> None:
     torch.manual_seed(0)
     examples = post_sets.conversations(data) + post_sets.statements(data)
-    lexicon = Lexicon(_vocabulary(example.text for example in examples), [], [])
+    vocabulary = _vocabulary(example.text for example in examples)
+    lexicon = Lexicon(vocabulary, list(filter(_is_stop, vocabulary)), topics=[], roles=[])
     own = [lexicon.bag(example.text) for example in examples]
     around = [lexicon.bag(e.parent) + lexicon.bag(e.root) for e in examples]
     messages, _ = padded(own)
     paths, _ = padded([post + context for post, context in zip(own, around, strict=True)])
-    is_stop = tensor([_is_stop(word) for word in lexicon.words])
+    is_stop = tensor(lexicon.is_stop)
 
     model = TopicDiscourse(len(lexicon.words), TOPICS, ROLES).to(DEVICE)
     optimise(

@@ -49,9 +49,9 @@ class _Complaints(logging.Handler):
     last = ""
 
     def emit(self, record: logging.LogRecord) -> None:
-        if isinstance(record.args, tuple):
-            causes = (str(each) for each in record.args if isinstance(each, Exception))
-            self.last = next(causes, self.last)
+        for value in record.args or ():
+            if isinstance(value, Exception) and not isinstance(value, KafkaTimeoutError):
+                self.last = str(value)
 
 
 _complaints = _Complaints(logging.WARNING)
@@ -67,6 +67,9 @@ def _reaching(settings: KafkaSettings) -> Iterator[None]:
     except KafkaError as error:
         cause = _complaints.last if isinstance(error, KafkaTimeoutError) else ""
         problem = f"Kafka at {settings.servers} is not available: {cause or error}."
+        # A broker hangs up on a refused login, often before the client has read why.
+        if "disconnected" in problem or "Authentication" in problem:
+            problem += " Check kafka.tls, kafka.sasl_mechanism, kafka.username and kafka.password."
         raise UnavailableError(problem) from None
 
 
