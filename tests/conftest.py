@@ -23,6 +23,7 @@ settings.load_profile("seeded")
 for name in list(os.environ):
     if name.startswith("RUMORWATCH_") and name != "RUMORWATCH_CACHE":
         del os.environ[name]
+os.environ["RUMORWATCH_MODELS_DEVICE"] = "cpu"
 
 
 @pytest.fixture(scope="session")
@@ -33,7 +34,7 @@ def defaults(tmp_path_factory):
 @pytest.fixture(scope="session")
 def models(defaults):
     """The shipped models on the CPU path."""
-    return open_models(defaults.models.model_copy(update={"device": "cpu"}), defaults.cache)
+    return open_models(defaults.models, defaults.cache)
 
 
 @pytest.fixture(scope="session")

@@ -39,7 +39,6 @@ def label_examples(models: Inference, examples: Sequence[Example]) -> tuple[Post
         texts = np.array([example.texts for example in batch], object)
         distinct, positions = np.unique(texts, return_inverse=True)
         vectors = models.encode(distinct).vectors[positions.reshape(texts.shape)]
-        vectors[:, 1:][texts[:, 1:] == ""] = 0
         parts.append(models.label(texts, vectors, np.array([e.place for e in batch])))
         own.append(vectors[:, 0])
     return PostLabels(*map(np.concatenate, zip(*parts, strict=True))), np.concatenate(own)

@@ -37,6 +37,21 @@ def in_slice(key: str, one_in: int) -> bool:
     return zlib.crc32(key.encode()) % one_in == 0
 
 
+def _held_out(root: Example) -> bool:
+    return in_slice(root.text, 10)
+
+
+def claim_key(claim: str) -> str:
+    """The same for two claims that differ only in case, spacing or punctuation."""
+    return re.sub(r"\W", "", claim.lower())
+
+
+def _untested(data: DataFolder, examples: list[Example]) -> list[Example]:
+    """Fact-checkers' sets share claims with each other."""
+    tested = {claim_key(row["claim"]) for row in data.rows("climate-fever/test", "covid-fact/test")}
+    return [example for example in examples if claim_key(example.text) not in tested]
+
+
 def stance(data: DataFolder, split: str) -> Labelled:
     examples = data.examples(f"rumoureval2019/{split}")
     return Labelled(examples, [STANCES.index(e.row["labels"]["stance"]) for e in examples])
@@ -54,6 +69,10 @@ def abuse(data: DataFolder, split: str) -> Labelled:
             for e in data.examples("davidson2017/all")
             if e.row["label"] != "offensive" or in_slice(e.row["id"], 12)
         ]
+        # Those sets hold no news, so without these any mention of violence would pass for abuse.
+        roots = [e for e in data.pheme(*TRAINING_EVENTS) if e.place == Place.ROOT]
+        pairs += [(e, 0) for e in roots if e.row["labels"]["rumor"] and not _held_out(e)]
+        pairs += [(e, 0) for e in _claims(data) if in_slice(e.text, 5)]
     return _labelled(pairs)
 
 
@@ -69,7 +88,7 @@ def rumor(data: DataFolder, split: str) -> Labelled:
     pairs += [(e, 1) for e in _unmarked(data, "checkthat2020-matching/train")]
     everyday = _unmarked(data, *_OPINION, "tweeteval-offensive/train")
     pairs += [(e, 0) for e in everyday if in_slice(e.text, 11)]
-    return _labelled([pair for pair in pairs if in_slice(pair[0].text, 10) == (split == "dev")])
+    return _labelled([pair for pair in pairs if _held_out(pair[0]) == (split == "dev")])
 
 
 def conversations(data: DataFolder) -> list[Example]:
@@ -89,5 +108,9 @@ def statements(data: DataFolder) -> list[Example]:
     posts = _unmarked(
         data, "semeval2016-stance/train", "pstance/train", "liar/train", "claimbuster/train"
     )
+    return _untested(data, posts) + _claims(data)
+
+
+def _claims(data: DataFolder) -> list[Example]:
     claims = data.rows("checkthat2020-matching/factchecks", "covid-fact/train")
-    return posts + [Example(row["claim"], "", "", Place.ROOT, row) for row in claims]
+    return _untested(data, [Example(row["claim"], "", "", Place.ROOT, row) for row in claims])

@@ -32,8 +32,7 @@ def _addresses(text: str) -> str:
 
 
 _Addresses = Annotated[str, AfterValidator(_addresses)]
-_Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
-_Existing = Annotated[DirectoryPath, AfterValidator(Path.resolve)]
+_Existing = Annotated[DirectoryPath, AfterValidator(Path.absolute)]
 _TopicName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
 
 
@@ -105,12 +104,14 @@ class ServingSettings(BaseSettings):
         frozen=True,
     )
 
-    cache: _Folder = platformdirs.user_cache_path("rumorwatch")
+    cache: Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())] = (
+        platformdirs.user_cache_path("rumorwatch")
+    )
     models: ModelSettings = ModelSettings()
 
 
 class Settings(ServingSettings):
-    home: _Folder
+    home: Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
     kafka: KafkaSettings = KafkaSettings()
     triton: TritonSettings = TritonSettings()
     postgres: PostgresSettings = PostgresSettings()

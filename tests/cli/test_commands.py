@@ -95,6 +95,14 @@ def test_verify_answers_the_good_rows_and_names_the_bad(home):
     assert "stdin:2: evidence is a number" in done.stderr
 
 
+def test_export_writes_four_models_and_leaves_others_alone(home, tmp_path):
+    (tmp_path / "repository" / "theirs").mkdir(parents=True)
+    for _ in range(2):
+        home.run("models", "export", tmp_path / "repository")
+    assert len(list(tmp_path.glob("repository/rumorwatch_*/*/model.py"))) == 4
+    assert (tmp_path / "repository" / "theirs").exists()
+
+
 def test_a_file_of_another_kind_fails(home):
     assert (
         "one JSON object a line" in home.run("label", "-", stdin=b"id,text\n1,a", status=1).stderr

@@ -66,6 +66,14 @@ def test_a_post_with_no_known_word_is_given_no_made_up_topic(models):
     assert [topic == "other" for topic in topics] == [True, True, True, False]
 
 
+def test_a_root_with_no_text_counts_as_missing(models):
+    texts = np.array([["is that so?", "", ""]], object)
+    encoded, places = models.encode(texts[0]).vectors[None], np.array([Place.REPLY_TO_ROOT])
+    missing = encoded * np.array([1, 0, 0], np.float16)[:, None]
+    stances = (models.label(texts, vectors, places).stances for vectors in (encoded, missing))
+    np.testing.assert_array_equal(*stances)
+
+
 def test_a_vector_does_not_depend_on_its_batch(models):
     texts = texts_array(post["text"] for post in DEMO_POSTS)
     alone = np.concatenate([models.encode(texts[i : i + 1]).vectors for i in range(len(texts))])

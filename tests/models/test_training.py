@@ -1,4 +1,4 @@
-"""The full recipe and the evaluation, on made-up data and backbones of a few thousand weights."""
+"""The distilled recipe and the evaluation, on made-up data and tiny backbones."""
 
 import gzip
 import json
@@ -50,7 +50,7 @@ def posts(name, labels=("a", "b")):
 
 
 def pairs(name, labels=VERDICTS[:2]):
-    for number in range(60):
+    for number in range(400):
         label = labels[number % len(labels)]
         yield {
             "claim": text(),
@@ -72,7 +72,10 @@ def data(tmp_path_factory):
         files[f"{name}/train"] = posts(name)
     for name in ("v0.1.full", "v0.1.test", "v0.2.dev", "v0.2.test"):
         files[f"fever-symmetric/{name}"] = pairs(name)
-    for name in ("fever-adversarial/test", "covid-fact/train", "checkthat2020-matching/factchecks"):
+    for name in (
+        *("fever-adversarial/test", "fever-adversarial/triggers.test", "climate-fever/test"),
+        *("covid-fact/train", "covid-fact/test", "checkthat2020-matching/factchecks"),
+    ):
         files[name] = pairs(name)
     files |= {
         "vitaminc/real.test": pairs("real", VERDICTS),
@@ -84,7 +87,10 @@ def data(tmp_path_factory):
         "mastodon-acts/test": threads("acts"),
     }
     rows = {name: list(made) for name, made in files.items()}
-    rows["fever/train"].append(rows["fever-symmetric/v0.1.full"][0])
+    for name in ("fever/train", "fever/dev", "vitaminc/real.test"):
+        rows[name].append(rows["fever-symmetric/v0.1.full"][0])
+    rows["covid-fact/train"].append(rows["climate-fever/test"][0])
+    rows["rumoureval2019/train"] += threads("shared", TEST_EVENTS[0], 2)
     folder = tmp_path_factory.mktemp("data")
     for name, lines in rows.items():
         file = folder / f"{name}.jsonl.gz"
@@ -108,6 +114,7 @@ def backbone(tmp_path_factory):
         num_hidden_layers=1,
         num_attention_heads=2,
         intermediate_size=32,
+        initializer_range=0.15,
         id2label=dict(enumerate(["entailment", "neutral", "contradiction"])),
         label2id={"entailment": 0, "neutral": 1, "contradiction": 2},
     )
@@ -118,13 +125,13 @@ def backbone(tmp_path_factory):
 def test_training_makes_a_folder_that_serves_and_has_learned(data, backbone, tmp_path):
     out = ModelFolder(tmp_path)
     recipe = replace(
-        RECIPES["full"],
+        RECIPES["distilled"],
         teachers={"stance": 2, "abuse": 1, "rumor": 1},
         gold_epochs=25,
         unlabelled_batch=16,
         gold_weight=4,
         rate=0.01,
-        pair_batch=2,
+        pair_batch=8,
         pair_rate=0.01,
     )
     stages.train(data, out, backbone, backbone, recipe)
@@ -136,6 +143,8 @@ def test_training_makes_a_folder_that_serves_and_has_learned(data, backbone, tmp
     written = [file.stat().st_mtime_ns for file in out.files]
     stages.train(data, out, backbone, backbone, recipe)
     assert [file.stat().st_mtime_ns for file in out.files] == written
+    with pytest.raises(ModelError, match="another recipe"):
+        stages.train(data, out, backbone, backbone, RECIPES["shipped"])
 
 
 def test_the_test_events_and_test_claims_stay_out_of_training(data):
@@ -143,8 +152,10 @@ def test_the_test_events_and_test_claims_stay_out_of_training(data):
     seen += post_sets.rumor(data, "train").examples + post_sets.rumor(data, "dev").examples
     assert {example.row.get("event") for example in seen}.isdisjoint(TEST_EVENTS)
     leaked = data.rows("fever-symmetric/v0.1.full")[0]
-    assert leaked in data.rows("fever/train")
-    assert leaked["claim"] not in {row["claim"] for row in verifier._load(data).train}
+    assert leaked["claim"] not in {
+        r["claim"] for s in vars(verifier._load(data)).values() for r in s
+    }
+    assert data.rows("climate-fever/test")[0]["claim"] not in {example.text for example in seen}
 
 
 def test_a_missing_data_set_is_named(tmp_path):

@@ -89,7 +89,8 @@ def test_up_starts_only_a_worker_and_posts_flow(team):
     team.run("ingest", DEMO, "--wait")
     with psycopg.connect(team.environment["RUMORWATCH_POSTGRES_URL"]) as db:
         assert db.execute("SELECT count(*) FROM labeled_posts").fetchone() == (len(DEMO_POSTS),)
-        assert db.execute("SELECT count(*) FROM store.outbox").fetchone() == (0,)
+        assert db.execute("SELECT count(*) FROM alerts").fetchone() == (3,)
+        eventually(lambda: not db.execute("SELECT * FROM store.outbox").fetchall())
     team.run("down")
     assert not any("s3cret" in log.read_text() for log in (team.path / "logs").iterdir())
 

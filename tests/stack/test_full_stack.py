@@ -33,10 +33,13 @@ from rumorwatch_models.folder import SHIPPED
 
 
 @pytest.fixture(scope="module")
-def stack(tmp_path_factory):
+def stack(tmp_path_factory, defaults):
     folder = tmp_path_factory.mktemp("stack")
-    # A relative path must still hold inside Triton, which runs in another folder.
+    # Triton runs in another folder, through a shell, with a Python that expects ASCII paths.
     home = Home(folder / "the café's home", RUMORWATCH_MODELS_FOLDER=os.path.relpath(SHIPPED))
+    defaults.cache.mkdir(parents=True, exist_ok=True)
+    (folder / "the café's cache").symlink_to(defaults.cache)
+    home.environment["RUMORWATCH_CACHE"] = str(folder / "the café's cache")
     try:
         home.run("up", "--detach")
         yield home
@@ -61,6 +64,7 @@ def test_alerts_are_stored_and_published_once(stack):
         stack.run("ingest", DEMO, "--wait")
     assert len(stored(stack, "demo")) == len(DEMO_POSTS)
     alerts = rows(stack, "SELECT id, claim_id, root_id FROM alerts")
+    eventually(lambda: not rows(stack, "SELECT * FROM store.outbox"))
     servers = read_state(stack.settings).kafka
     options = {"auto_offset_reset": "earliest", "consumer_timeout_ms": 3_000}
     with closing(KafkaConsumer("alerts", bootstrap_servers=servers, **options)) as consumer:

@@ -41,7 +41,7 @@ class Inference(Protocol):
     def label(self, texts: Array, vectors: Array, places: Array) -> PostLabels:
         """Texts (posts, 3) and vectors (posts, 3, size) are of post, parent and root.
 
-        A parent that is the root, and any post that is missing, is empty text and zeros.
+        A parent that is the root, and any post that is missing, has empty text.
         """
 
     def rumor(self, roots: Array, tallies: Array) -> Rumors:

@@ -80,6 +80,10 @@ class Models:
         positions = [rows.setdefault(text, len(rows)) for text in texts.flat]
         bags, _ = pad([lexicon.bag(text) for text in rows])
         words = bags[positions].reshape(*texts.shape, -1)
+        # As in training, a parent or root with no text counts as missing.
+        present = texts != ""
+        present[:, 0] = True
+        vectors = vectors * present[..., None]
         stances, topics, roles, abuse = self.runtime.score_posts(vectors, places, words)
         names = lexicon.name_topics(topics, words), np.array(lexicon.roles, object)[roles]
         return PostLabels(stances, *names, abuse)

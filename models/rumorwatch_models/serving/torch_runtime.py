@@ -25,6 +25,7 @@ class _Replay:
     """A model captured at one shape. Replaying it costs one launch, not one an operator."""
 
     def __init__(self, model: nn.Module, width: int) -> None:
+        self._model = model  # The graph holds only the addresses of its weights.
         self._ids = torch.zeros(_TOKENS_A_GRAPH // width, width, dtype=torch.long, device="cuda")
         self._mask = torch.ones_like(self._ids, dtype=torch.bool)
         model(self._ids, self._mask)  # Libraries set themselves up outside the capture.

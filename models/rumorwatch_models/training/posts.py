@@ -1,4 +1,4 @@
-"""Training the encoder and its heads together, on gold labels and the teachers' answers."""
+"""Training the encoder and its heads together, on gold labels and any teachers' answers."""
 
 import math
 from pathlib import Path

@@ -22,20 +22,7 @@ class Recipe:
 
 
 RECIPES = {
-    "full": Recipe(
-        teachers={"stance": 4, "abuse": 1, "rumor": 1},
-        gold_epochs=10,
-        gold_batch=16,
-        unlabelled_batch=256,
-        rate=2e-3,
-        gold_weight=0.25,
-        meaning_weight=4.0,
-        pairs=300_000,
-        dev_pairs=10_000,
-        pair_batch=128,
-        pair_rate=6e-4,
-    ),
-    "quick": Recipe(
+    "shipped": Recipe(
         teachers={},
         gold_epochs=4,
         gold_batch=20,
@@ -47,5 +34,18 @@ RECIPES = {
         dev_pairs=1_000,
         pair_batch=16,
         pair_rate=3e-4,
+    ),
+    "distilled": Recipe(
+        teachers={"stance": 4, "abuse": 1, "rumor": 1},
+        gold_epochs=10,
+        gold_batch=16,
+        unlabelled_batch=256,
+        rate=2e-3,
+        gold_weight=0.25,
+        meaning_weight=4.0,
+        pairs=300_000,
+        dev_pairs=10_000,
+        pair_batch=128,
+        pair_rate=6e-4,
     ),
 }

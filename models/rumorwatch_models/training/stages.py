@@ -5,7 +5,10 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import transformers
+
 from rumorwatch_models.corpora import DataFolder
+from rumorwatch_models.errors import ModelError
 from rumorwatch_models.folder import Backbone, ModelFolder
 from rumorwatch_models.training import teachers
 from rumorwatch_models.training.posts import train_posts
@@ -19,8 +22,16 @@ log = logging.getLogger(__name__)
 def train(
     data: DataFolder, out: ModelFolder, encoder: Backbone, verifier: Backbone, recipe: Recipe
 ) -> None:
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
     work = out.path / "work"
     work.mkdir(parents=True, exist_ok=True)
+    note = work / "recipe.txt"
+    if note.exists() and note.read_text() != repr(recipe):
+        raise ModelError(f"{out.path} was trained with another recipe. Choose a new folder.")
+    note.write_text(repr(recipe))
+    if not out.topics.exists():
+        out.heads.unlink(missing_ok=True)  # They use the topic model's word ids.
     stages: dict[Path, Callable[[], None]] = {out.topics: partial(train_topics, data, out, work)}
     for task, seeds in recipe.teachers.items():
         for seed in range(seeds):

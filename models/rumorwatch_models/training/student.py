@@ -47,10 +47,12 @@ class Student(nn.Module):
         self.heads.stance.memory.memory.data.copy_(named[:, : self.encoder.meaning_size])
 
     def index(self, examples: list[Example], targets: object) -> Indexed:
-        new = list({text: None for e in examples for text in e.texts if text not in self._rows})
+        # A post's own empty text is read like any other, as it is when served.
+        given = [(e.text or " ", e.parent, e.root) for e in examples]
+        new = list({text: None for three in given for text in three if text not in self._rows})
         self._rows.update(zip(new, range(len(self._rows), len(self._rows) + len(new)), strict=True))
         self.tokens += self._tokenizer(new)
-        texts = np.array([[self._rows[text] for text in e.texts] for e in examples])
+        texts = np.array([[self._rows[text] for text in three] for three in given])
         return Indexed(texts, tensor([e.place for e in examples]), tensor(targets))
 
     def vectors(self, *groups: Array) -> list[Tensor]:

@@ -19,7 +19,7 @@ from rumorwatch_models.arrays import Array
 from rumorwatch_models.corpora import DataFolder, Row
 from rumorwatch_models.folder import Backbone, ModelFolder
 from rumorwatch_models.labels import VERDICTS
-from rumorwatch_models.post_sets import in_slice
+from rumorwatch_models.post_sets import claim_key, in_slice
 from rumorwatch_models.training.loop import (
     DEVICE,
     batches,
@@ -40,6 +40,7 @@ _TESTS = (
     *(f"fever-symmetric/{name}" for name in ("v0.1.full", "v0.2.dev", "v0.2.test")),
     "fever/test",
     "fever-adversarial/test",
+    "fever-adversarial/triggers.test",
 )
 _NAME = re.compile(r"[A-Z]\w+(?: [A-Z]\w+)+")
 
@@ -53,7 +54,7 @@ class _Sets:
 
 
 def _claim_key(row: Row) -> str:
-    return re.sub(r"\W", "", row["claim"].lower())
+    return claim_key(row["claim"])
 
 
 def _undecided(rows: list[Row], decided: list[Row]) -> list[Row]:

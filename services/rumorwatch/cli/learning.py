@@ -21,9 +21,9 @@ _data = click.option(
 @click.option("--out", type=_FOLDER, default="trained", help="The model folder to make.")
 @click.option(
     "--recipe",
-    type=click.Choice(["full", "quick"]),
-    default="full",
-    help="full makes the shipped models and wants a GPU; quick suits a CPU.",
+    type=click.Choice(["shipped", "distilled"]),
+    default="shipped",
+    help="shipped suits a CPU; distilled adds teacher models and wants a GPU.",
 )
 def train(data: Path, out: Path, recipe: str) -> None:
     """Remake the models from a data folder. A stopped run carries on where it was."""

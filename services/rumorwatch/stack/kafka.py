@@ -60,6 +60,7 @@ def prepare(cache: Path, folder: Path, port: int, overrides: Mapping[str, object
         target.mkdir()
         pom = shutil.copy(Path(__file__).with_name("kafka-pom.xml"), target / "pom.xml")
         options = ["-B", "-q", "-C", f"-Dkafka.version={_VERSION}", f"-DoutputDirectory={target}"]
+        options.append(f"-Dmaven.repo.local={cache / 'maven'}")
         processes.run("fetch Kafka", [*maven, "-f", pom, *options, "dependency:copy-dependencies"])
 
     jvm = [*java, *_JVM, "-cp", str(cached(cache, f"kafka-{_VERSION}", fetch) / "*")]

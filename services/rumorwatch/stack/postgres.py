@@ -13,6 +13,7 @@ import psutil
 import psycopg
 from filelock import FileLock
 
+from rumorwatch.errors import UserError
 from rumorwatch.settings import Settings
 from rumorwatch.stack import processes
 from rumorwatch.stack.downloads import from_conda_forge
@@ -119,7 +120,8 @@ class PrivatePostgres:
         """A killed server's children leave by themselves. A new one must wait until they have."""
         lock = self._data / "postmaster.pid"
         if lock.exists():
-            processes.wait_until(lambda: not self._in_use(), 30)
+            if not processes.wait_until(lambda: not self._in_use(), 30):
+                raise UserError(f"Another Postgres is using {self._data}. Stop it first.")
             lock.unlink()
 
     def _in_use(self) -> bool:

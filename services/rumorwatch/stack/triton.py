@@ -53,7 +53,8 @@ def clear_remains(settings: Settings) -> None:
 
 def prepare(settings: Settings, port: int) -> Launch:
     """Fetches the server, builds the models for this machine, and writes their repository."""
-    if sys.platform != "linux" or not sysconfig.get_config_var("Py_ENABLE_SHARED"):
+    libdir = sysconfig.get_config_var("LIBDIR")
+    if sys.platform != "linux" or not Path(libdir, f"libpython{_PYTHON}.so.1.0").exists():
         raise UserError(
             "A local Triton needs Linux and a Python with a shared library (on Debian, the package "
             f"libpython{_PYTHON}). Or set triton.address to a server, or use `rumorwatch watch`."
@@ -64,15 +65,18 @@ def prepare(settings: Settings, port: int) -> Launch:
     models.runtime.verifier_files()
     folder, server = settings.folder("triton"), programs / "pytriton" / "tritonserver"
     write_repository(models.folder, folder / "models")
-    (folder / "backends").unlink(missing_ok=True)
-    (folder / "backends").symlink_to(server / "backends")
 
-    libraries = [sysconfig.get_config_var("LIBDIR"), str(programs / "nvidia_pytriton.libs")]
+    def link(name: str, target: Path) -> str:
+        """Triton hands paths to a shell unquoted, and its Python takes only ASCII ones."""
+        (folder / name).unlink(missing_ok=True)
+        (folder / name).symlink_to(target)
+        return f"/proc/self/cwd/{name}"
+
+    libraries = [libdir, str(programs / "nvidia_pytriton.libs")]
     libraries += filter(None, [os.environ.get("LD_LIBRARY_PATH")])
     options = {
-        # Relative, since Triton hands both to a shell unquoted.
         "model-repository": "models",
-        "backend-directory": "backends",
+        "backend-directory": link("backends", server / "backends"),
         "backend-config": f"python,shm-region-prefix-name={_shared_memory(settings)}",
         "disable-auto-complete-config": None,
         "grpc-address": LOOPBACK,
@@ -90,12 +94,12 @@ def prepare(settings: Settings, port: int) -> Launch:
         "LD_LIBRARY_PATH": os.pathsep.join(libraries),
         # The backend takes its environment from the first python3 on the path.
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")]),
-        "PYTHONPATH": str(programs),
+        "PYTHONPATH": link("programs", programs),
         "RUMORWATCH_HOME": str(settings.home),
-        # Already resolved, since the server runs in another folder.
-        "RUMORWATCH_CACHE": str(settings.cache),
-        **{
-            f"RUMORWATCH_MODELS_{name.upper()}": str(value or "") for name, value in settings.models
-        },
+        "RUMORWATCH_CACHE": link("cache", settings.cache),
+        "RUMORWATCH_MODELS_FOLDER": "",  # The repository has its own copy.
+        "RUMORWATCH_MODELS_DEVICE": settings.models.device,
+        "RUMORWATCH_MODELS_ENCODER_BACKBONE": link("encoder", models.folder.encoder_backbone()),
+        "RUMORWATCH_MODELS_VERIFIER_BACKBONE": link("verifier", models.folder.verifier_backbone()),
     }
     return Launch([server / "bin" / "tritonserver", *flags], environment, folder)
