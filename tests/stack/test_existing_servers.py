@@ -118,6 +118,11 @@ def test_a_worker_that_is_waiting_for_triton_stops_when_told_and_loses_nothing(t
     assert team.sql("SELECT * FROM dead_letters") == []
 
 
+def test_a_worker_with_a_malformed_database_address_stops_and_says_so(team):
+    team.environment["RUMORWATCH_POSTGRES_URL"] = "nonsense"
+    assert "postgres.url" in team.run("worker", status=1).stderr
+
+
 def test_a_wrong_password_is_named_and_not_shown(team):
     team.environment["RUMORWATCH_KAFKA_PASSWORD"] = "hunter2"
     said = team.run("ingest", DEMO, status=1).stderr

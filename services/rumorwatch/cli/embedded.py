@@ -30,9 +30,8 @@ def _pipeline(settings: "Settings", publish: bool) -> Iterator["Pipeline"]:
     models = open_models(settings.models, settings.cache)
     models.runtime.post_files()
     with postgres_url(settings) as url, closing(Database(url)) as database:
-        # A wrong address fails now. Only a server that goes away later is waited for.
-        with database.transaction():
-            pass
+        # Only a server that goes away later is waited for.
+        database.check()
         yield Pipeline(database, models, settings.alerts, publish)
 
 

@@ -98,6 +98,7 @@ def worker() -> None:
     """Label the posts in Kafka, as one of any number of workers."""
     from rumorwatch.inference.client import TritonModels
     from rumorwatch.pipeline.batches import Pipeline
+    from rumorwatch.pipeline.retries import patiently
     from rumorwatch.stack.state import postgres_url
     from rumorwatch.store.database import Database
     from rumorwatch.stream.publisher import Publisher
@@ -109,5 +110,6 @@ def worker() -> None:
         raise UserError("There is no Triton. Run `rumorwatch up --detach`, or set triton.address.")
     with postgres_url(settings) as url, closing(Database(url)) as database:
         pipeline = Pipeline(database, TritonModels(settings.triton), settings.alerts)
+        patiently(database.check, pipeline.stopping)
         publisher = Publisher(settings.kafka, Database(url))
         run_worker(settings.kafka, pipeline, publisher, settings.folder("faust"))

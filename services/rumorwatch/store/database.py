@@ -84,6 +84,11 @@ class Database:
             self.close()
             raise _unavailable(error) from None
 
+    def check(self) -> None:
+        """Connects now, so that a wrong address or schema is found before any work is taken."""
+        with self.transaction():
+            pass
+
     def close(self) -> None:
         if self._connection is not None:
             self._connection.close()
