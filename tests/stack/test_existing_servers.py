@@ -16,11 +16,6 @@ from rumorwatch.stack.state import read_state
 LOGIN = 'org.apache.kafka.common.security.plain.PlainLoginModule required user_team="s3cret";'
 
 
-def listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
 @pytest.fixture(scope="module")
 def servers(tmp_path_factory):
     """A Kafka that wants TLS and a login, and a Triton that wants a client certificate."""
@@ -57,7 +52,7 @@ def servers(tmp_path_factory):
         running.callback(triton.clear_remains, settings)
         for name, launch in launches.items():
             running.callback(processes.start(launch, folder / f"{name}.log").stop)
-        eventually(lambda: all(map(listening, ports)))
+        eventually(lambda: all(processes.listening(f"127.0.0.1:{port}") for port in ports))
         yield f"""
             [kafka]
             servers = "127.0.0.1:{kafka_port}"

@@ -10,7 +10,7 @@ import triton_python_backend_utils as triton
 
 from rumorwatch.inference.local import open_models
 from rumorwatch.inference.signatures import SIGNATURES
-from rumorwatch.inference.tensors import from_wire, to_wire
+from rumorwatch.inference.tensors import blank_row, from_wire, to_wire
 from rumorwatch.settings import ServingSettings
 
 
@@ -25,13 +25,7 @@ class TritonPythonModel:
         models = open_models(settings.models.model_copy(update={"folder": weights}), settings.cache)
         self._answer, self._signature = getattr(models, method), SIGNATURES[method]
         # Answer once now, so that "ready" means loaded.
-        size = models.folder.vector_size
-        self._answer(
-            *(
-                np.full([1, *(size if n < 0 else n for n in shape)], *_BLANKS[kind])
-                for kind, shape in self._signature.inputs.values()
-            )
-        )
+        self._answer(*blank_row(self._signature.inputs, models.folder.vector_size))
 
     def execute(self, requests: list[Any]) -> list[Any]:
         """Answers all the requests of a dynamic batch in one pass."""
@@ -47,6 +41,3 @@ class TritonPythonModel:
             triton.InferenceResponse(list(map(triton.Tensor, outputs, arrays)))
             for arrays in zip(*parts, strict=True)
         ]
-
-
-_BLANKS = {"STRING": ("", object), "FP16": (0, np.float16), "INT64": (0, np.int64)}

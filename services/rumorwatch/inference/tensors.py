@@ -19,3 +19,14 @@ def from_wire(tensors: Tensors, name: str, wire: Array) -> Array:
     kind, shape = tensors[name]
     values: Array = _decode(wire) if kind == "STRING" else wire
     return values if shape else values[:, 0]
+
+
+def blank_row(tensors: Tensors, vector_size: int) -> list[Array]:
+    """One item of empty text and zeros for each tensor."""
+    blanks = []
+    for kind, shape in tensors.values():
+        sizes = [1, *(vector_size if size < 0 else size for size in shape)]
+        blanks.append(
+            np.full(sizes, "", object) if kind == "STRING" else np.zeros(sizes, _TYPES[kind])
+        )
+    return blanks

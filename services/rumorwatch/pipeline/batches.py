@@ -34,6 +34,16 @@ class Outcome:
     alerts: list[Alert] = field(default_factory=list)
 
 
+def _lock(
+    db: Connection, changed: dict[Key, Post], before: dict[Key, Post]
+) -> dict[Key, Conversation]:
+    """Locks the conversations and then the stored posts, which must still be as they were read."""
+    conversations = conversation_rows.lock(db, changed.values())
+    if before and post_rows.find(db, before, lock=True) != before:
+        raise ContentionError
+    return conversations
+
+
 @dataclass
 class Pipeline:
     """Safe to run on any records, any number of times, in any number of processes at once."""
@@ -71,22 +81,20 @@ class Pipeline:
         changed, letters = intake.changes(batch, known)
         changed = threads.place(changed, known)
         before = {key: known[key] for key in changed if key in known}
+        new = [post for key, post in changed.items() if key not in before]
         versions = self.models.pin()
         encoded = labelling.encode(self.models, list(changed.values()))
 
         # 2. Posts, labels, counts, alerts and outgoing messages commit together. Split in two, a
         #    crash between the parts would leave posts that a replay skips as already done.
         with self.database.transaction() as db:
-            conversations = conversation_rows.lock(db, changed.values())
-            if before and post_rows.find(db, before, lock=True) != before:
-                raise ContentionError
-            post_rows.insert(db, [post for key, post in changed.items() if key not in before])
+            conversations = _lock(db, changed, before)
+            post_rows.insert(db, new)
             post_rows.update(db, [changed[key] for key in before])
             post_rows.save_vectors(db, list(encoded.values()), versions.encoder)
             dead_letters.save(db, letters)
             raised = self._settle(db, changed, before, conversations, versions)
 
-        new = [post for key, post in changed.items() if key not in before]
         unchanged = len(batch.read) + len(batch.letters) - len(letters) - len(changed)
         undated = sum(post.unread_date is not None for post in new)
         return Outcome(len(new), len(before), unchanged, undated, letters, raised)
@@ -98,9 +106,7 @@ class Pipeline:
             if not before:
                 return [], []
             placed = threads.place(before, parents)
-            conversations = conversation_rows.lock(db, placed.values())
-            if post_rows.find(db, before, lock=True) != before:
-                raise ContentionError
+            conversations = _lock(db, placed, before)
             post_rows.update(db, list(placed.values()))
             return list(placed), self._settle(db, placed, before, conversations, self.models.pin())
 

@@ -16,6 +16,7 @@ from rumorwatch.errors import UserError
 
 LOOPBACK = "127.0.0.1"
 _LOG_BYTES = 20_000_000
+_START_SECONDS = 180
 
 
 @dataclass(frozen=True)
@@ -89,15 +90,20 @@ def wait_until(condition: Callable[[], bool], seconds: float) -> bool:
     return True
 
 
-def await_ready(
-    process: Process, ready: Callable[[], bool], log: Path, seconds: float = 180
-) -> None:
-    if not wait_until(lambda: not process.alive() or ready(), seconds) or not process.alive():
+def await_ready(process: Process, ready: Callable[[], bool], log: Path) -> None:
+    settled = wait_until(lambda: not process.alive() or ready(), _START_SECONDS)
+    if not settled or not process.alive():
         raise UserError(f"{log.stem} did not start. The end of {log}:\n{_tail(log.read_bytes())}")
 
 
 def _tail(output: bytes) -> str:
     return "\n".join(output.decode(errors="replace").splitlines()[-12:])
+
+
+def listening(address: str) -> bool:
+    host, port = address.split(":")
+    with socket.socket() as probe:
+        return probe.connect_ex((host, int(port))) == 0
 
 
 def free_port(preferred: int = 0) -> int:

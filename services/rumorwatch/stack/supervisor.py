@@ -2,7 +2,6 @@
 
 import logging
 import os
-import socket
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -44,12 +43,6 @@ def _stop_children(settings: Settings) -> None:
     forget_state(settings)
 
 
-def _listening(address: str) -> bool:
-    host, port = address.split(":")
-    with socket.socket() as probe:
-        return probe.connect_ex((host, int(port))) == 0
-
-
 def _passes(check: Callable[[], object]) -> bool:
     try:
         return bool(check())
@@ -83,8 +76,8 @@ class _Supervisor:
             port = processes.free_port(triton.PORT)
             state.triton = f"{LOOPBACK}:{port}"
             self._start("triton", triton.prepare(settings, port))
-        self._await("kafka", partial(_listening, str(state.kafka)))
-        self._await("triton", partial(_listening, str(state.triton)))
+        self._await("kafka", partial(processes.listening, str(state.kafka)))
+        self._await("triton", partial(processes.listening, str(state.triton)))
 
         reachable = with_local_servers(settings)
         broker.create_topics(reachable.kafka)

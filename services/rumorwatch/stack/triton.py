@@ -95,7 +95,6 @@ def prepare(settings: Settings, port: int) -> Launch:
         # The backend takes its environment from the first python3 on the path.
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")]),
         "PYTHONPATH": link("programs", programs),
-        "RUMORWATCH_HOME": str(settings.home),
         "RUMORWATCH_CACHE": link("cache", settings.cache),
         "RUMORWATCH_MODELS_FOLDER": "",  # The repository has its own copy.
         "RUMORWATCH_MODELS_DEVICE": settings.models.device,
