@@ -1,6 +1,6 @@
 """Posts a second and peak memory of `label`, `watch` and the full stack, each in a new home.
 
-python benchmarks/commands.py FILE... [--only label|watch|stack] [--workers N]
+python benchmarks/commands.py FILE... [--only label|watch|stack] [--workers N] [--target TEXT]...
 """
 
 import argparse
@@ -70,6 +70,7 @@ def main() -> None:
     parser.add_argument("files", type=Path, nargs="+")
     parser.add_argument("--only", choices=["label", "watch", "stack"])
     parser.add_argument("--workers", type=int, default=1)
+    parser.add_argument("--target", action="append", default=[])
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch, "posts.jsonl")
@@ -77,7 +78,11 @@ def main() -> None:
         file.write_bytes(b"".join(lines))
         for way in [options.only] if options.only else ["label", "watch", "stack"]:
             home = Home(Path(scratch, way))
-            if way == "stack":
+            for name in options.target if way != "label" else ():
+                home.run("targets", "add", name)
+            if way == "label":
+                seconds = home.run(way, file, *(f"--target={name}" for name in options.target))
+            elif way == "stack":
                 with _stack(home, options.workers):
                     seconds = home.run("ingest", "--wait", file)
             else:

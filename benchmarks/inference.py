@@ -18,11 +18,11 @@ from transformers import pipeline
 from rumorwatch_models.arrays import texts_array
 from rumorwatch_models.corpora import TEST_EVENTS, DataFolder, Example
 from rumorwatch_models.encoder.tokens import MAX_TOKENS
-from rumorwatch_models.evaluation import label_examples
+from rumorwatch_models.evaluation.served import label_examples
 from rumorwatch_models.folder import SHIPPED, ModelFolder
+from rumorwatch_models.pairs.tokens import untokenize
 from rumorwatch_models.serving.models import Models, open_runtime
 from rumorwatch_models.text import clean
-from rumorwatch_models.verification.pairs import untokenize
 
 
 def rate(work: Callable[[], object], items: int) -> float:
@@ -37,7 +37,7 @@ def rate(work: Callable[[], object], items: int) -> float:
 
 def compare_posts(models: Models, posts: Sequence[Example], device: str) -> None:
     texts = [clean(post.text) for post in posts]
-    peer = SentenceTransformer(str(models.folder.encoder_backbone()), device=device)
+    peer = SentenceTransformer(str(models.folder.backbone("encoder")), device=device)
     peer.max_seq_length = MAX_TOKENS
     size = 32
     if device == "cuda":
@@ -53,7 +53,7 @@ def compare_pairs(models: Models, data: DataFolder, count: int, device: str) -> 
     claims = texts_array(row["claim"] for row in rows)
     evidence = texts_array(untokenize(" ".join(row["evidence"])) for row in rows)
     precision, size = (torch.float16, 128) if device == "cuda" else (torch.float32, 1)
-    backbone = str(models.folder.verifier_backbone())
+    backbone = str(models.folder.backbone("verifier"))
     peer = pipeline("text-classification", backbone, device=device, dtype=precision)
     pairs = [{"text": e, "text_pair": c} for c, e in zip(claims, evidence, strict=True)]
     ours = rate(lambda: models.verify(claims, evidence), len(rows))

@@ -4,6 +4,7 @@ import uuid
 import psycopg
 import pytest
 from hypothesis import HealthCheck, settings
+from stores import Store
 from support import Home
 
 from rumorwatch.inference.local import open_models
@@ -51,6 +52,14 @@ def database(postgres):
         connection.execute(f"CREATE DATABASE {name}")
         yield f"{url.rpartition('/')[0]}/{name}"
         connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def store(database, models):
+    made = Store(database, models)
+    yield made
+    for opened in made.opened:
+        opened.close()
 
 
 @pytest.fixture

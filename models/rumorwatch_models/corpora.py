@@ -35,6 +35,10 @@ class Example:
 class DataFolder:
     path: Path
 
+    @property
+    def graph(self) -> Path:
+        return self.path / "conceptnet" / "edges.tsv.gz"
+
     def rows(self, *names: str) -> list[Row]:
         found: list[Row] = []
         for name in names:

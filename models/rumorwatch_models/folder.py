@@ -1,15 +1,20 @@
 """A model folder: what was trained, without the pretrained backbones that it adapts."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 from safetensors import safe_open
 
 from rumorwatch_models.errors import ModelError
 
 SHIPPED = Path(__file__).parent / "shipped"
+
+Part = Literal["encoder", "heads", "reader", "targets", "verifier"]
+FOR_POSTS: tuple[Part, ...] = ("encoder", "heads")
+FOR_TARGETS: tuple[Part, ...] = ("reader", "targets")
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,8 @@ ENCODER_BACKBONE = Backbone(
 VERIFIER_BACKBONE = Backbone(
     "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", "6f5cf0a2b59cabb106aca4c287eed12e357e90eb"
 )
+# Only training uses it.
+TOXICITY_BACKBONE = Backbone("unitary/toxic-bert", "4d6c22e74ba2fdd26bc4f7238f50766b045a0d94")
 
 
 @dataclass(frozen=True)
@@ -53,6 +60,7 @@ class ModelFolder:
     path: Path = SHIPPED
     encoder_override: Path | None = None
     verifier_override: Path | None = None
+    _digests: dict[tuple[Part, ...], str] = field(default_factory=dict, init=False, compare=False)
 
     @property
     def encoder(self) -> Path:
@@ -75,37 +83,57 @@ class ModelFolder:
         return self.path / "verifier.safetensors"
 
     @property
+    def targets(self) -> Path:
+        return self.path / "targets.safetensors"
+
+    @property
+    def catalogue(self) -> Path:
+        return self.path / "catalogue.json"
+
+    @property
+    def reader(self) -> Path:
+        return self.path / "reader.safetensors"
+
+    @property
     def claim_only(self) -> Path:
         return self.path / "claim_only.safetensors"
 
     @property
-    def files(self) -> tuple[Path, ...]:
-        return self.encoder, self.heads, self.topics, self.lexicon, self.verifier, self.claim_only
+    def parts(self) -> dict[Part, tuple[Path, ...]]:
+        """What is served together, and the files that it is made from."""
+        return {
+            "encoder": (self.encoder,),
+            "heads": (self.heads, self.topics, self.lexicon),
+            "reader": (self.reader,),
+            "targets": (self.targets, self.catalogue),
+            "verifier": (self.verifier, self.claim_only),
+        }
 
-    @cached_property
-    def encoder_id(self) -> str:
-        """Vectors may be compared only when they carry the same one."""
-        return _digest(self.encoder)
+    @property
+    def files(self) -> list[Path]:
+        return [file for files in self.parts.values() for file in files]
 
-    @cached_property
+    def digest(self, *parts: Part) -> str:
+        """Names the weights of some parts. Vectors compare only under one digest of the encoder."""
+        if parts not in self._digests:
+            self._digests[parts] = _digest(*(file for part in parts for file in self.parts[part]))
+        return self._digests[parts]
+
+    @property
     def version(self) -> str:
         """Names the models that label posts."""
-        return _digest(self.encoder, self.heads, self.topics, self.lexicon)
-
-    @cached_property
-    def verifier_version(self) -> str:
-        return _digest(self.verifier, self.claim_only)
+        return self.digest(*FOR_POSTS, *FOR_TARGETS)
 
     @cached_property
     def vector_size(self) -> int:
-        with safe_open(self.heads, "np") as file:
-            return int(file.get_slice("stance.post.weight").get_shape()[1])
+        with safe_open(self.encoder, "np") as file:
+            traits, pooled = file.get_slice("traits.weight").get_shape()
+        return int(pooled // 2 + traits)
 
-    def encoder_backbone(self) -> Path:
-        return self.encoder_override or _recorded_backbone(self.encoder).fetch()
-
-    def verifier_backbone(self) -> Path:
-        return self.verifier_override or _recorded_backbone(self.verifier).fetch()
+    def backbone(self, part: Part) -> Path:
+        """Of the encoder, or of a pair model. The reader and the verifier share theirs."""
+        override = self.encoder_override if part == "encoder" else self.verifier_override
+        return override or _recorded_backbone(self.parts[part][0]).fetch()
 
 
 def _recorded_backbone(weights: Path) -> Backbone:

@@ -3,7 +3,10 @@
 from enum import IntEnum
 
 STANCES = ("support", "deny", "query", "comment")
+TARGET_STANCES = ("favor", "against", "none")
 VERDICTS = ("supports", "refutes", "not_enough_info")
+# Discourse roles are learned, and each model version names its own.
+ROLES = 15
 
 
 class Place(IntEnum):

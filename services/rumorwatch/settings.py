@@ -85,6 +85,7 @@ class ModelSettings(_Section, frozen=True):
     folder: _Existing | None = None
     encoder_backbone: _Existing | None = None
     verifier_backbone: _Existing | None = None
+    toxicity_backbone: _Existing | None = None
     device: Literal["auto", "cpu", "cuda"] = "auto"
 
 

@@ -77,6 +77,47 @@ def test_label_gives_the_fixed_fields_with_ids_as_given(home, tmp_path):
     assert not home.path.exists()
 
 
+def test_label_gives_each_target_as_written_and_marks_words_when_asked(home, tmp_path):
+    file = write_lines(tmp_path / "posts.jsonl", {"id": 1, "text": "I adore libraries!"})
+    (post,) = home.json("label", file, "--target", "Libraries ", "--target", "whaling", "--words")
+    assert post["targets"] == {"Libraries ": "favor", "whaling": "none"}
+    assert post["words"][-2:] == [["libraries", "topic"], ["!", "discourse"]]
+
+
+@pytest.mark.parametrize(
+    ("target", "cause"),
+    [
+        (" ", "in words"),
+        ("https://a.example", "no link"),
+        ("x" * 201, "over 200"),
+        ("\udcff", "UTF-8"),
+    ],
+)
+def test_a_bad_target_is_refused_with_its_cause(home, target, cause):
+    for command in (["label", DEMO, "--target"], ["targets", "add"]):
+        assert cause in home.run(*command, target, status=1).stderr
+
+
+def test_the_watch_list_covers_earlier_and_later_posts_until_a_target_is_removed(home, tmp_path):
+    def watch(number, text):
+        home.run("watch", write_lines(tmp_path / "posts.jsonl", {"id": number, "text": text}))
+
+    def sides():
+        rows = home.sql("SELECT targets FROM labeled_posts ORDER BY id")
+        return [json.loads(row["targets"]) for row in rows]
+
+    watch(1, "Mayor O'Neil is the best we ever had")
+    home.run("targets", "add", "Mayor O'Neil")
+    watch(2, "Mayor O'Neil is a crook and must resign")
+    assert sides() == [{"Mayor O'Neil": "favor"}, {"Mayor O'Neil": "against"}]
+    assert "Already watching" in home.run("targets", "add", "mayor  o'neil").stderr
+    assert home.run("targets", "list").stdout.split()[-5:] == ["Mayor", "O'Neil", "1", "1", "0"]
+    home.run("targets", "remove", "MAYOR O'NEIL")
+    assert sides() == [{}, {}]
+    assert "not watched" in home.run("targets", "remove", "Mayor O'Neil", status=1).stderr
+    assert home.processes() == []
+
+
 def test_label_gives_a_claim_to_the_roots_that_would_alert(home):
     claimed = [post["id"] for post in home.json("label", DEMO) if post["claim_id"]]
     assert claimed == ["c1", "c3", "c6"]
@@ -95,11 +136,11 @@ def test_verify_answers_the_good_rows_and_names_the_bad(home):
     assert "stdin:2: evidence is a number" in done.stderr
 
 
-def test_export_writes_four_models_and_leaves_others_alone(home, tmp_path):
+def test_export_writes_six_models_and_leaves_others_alone(home, tmp_path):
     (tmp_path / "repository" / "theirs").mkdir(parents=True)
     for _ in range(2):
         home.run("models", "export", tmp_path / "repository")
-    assert len(list(tmp_path.glob("repository/rumorwatch_*/*/model.py"))) == 4
+    assert len(list(tmp_path.glob("repository/rumorwatch_*/*/model.py"))) == 6
     assert (tmp_path / "repository" / "theirs").exists()
 
 

@@ -1,16 +1,27 @@
+import re
+import tomllib
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
 from torch import nn
 
 from rumorwatch_models import adapters
+from rumorwatch_models.evaluation.measures import calibration_error
+from rumorwatch_models.evaluation.topics import npmi
+from rumorwatch_models.lines import Line
+from rumorwatch_models.pairs.tokens import untokenize
+from rumorwatch_models.sets import written
 from rumorwatch_models.stance.topic_memory import TopicMemory
-from rumorwatch_models.text import clean, words
+from rumorwatch_models.text import clean, cues, words
+from rumorwatch_models.training.fitting import fit_line
 from rumorwatch_models.training.loop import optimise
 from rumorwatch_models.verification.debiasing import debias
-from rumorwatch_models.verification.pairs import untokenize
 
 
 @pytest.mark.parametrize(
@@ -69,7 +80,7 @@ def adapted():
 
 def test_adapters_save_only_what_was_trained_and_merge_to_the_same_function(tmp_path):
     trained, fresh, x = adapted(), adapted(), torch.randn(3, 64)
-    nn.init.normal_(trained[0].parametrizations.weight[0].up)
+    nn.init.normal_(trained[0].up)
     adapters.save(trained, tmp_path / "weights")
     adapters.load(fresh, tmp_path / "weights")
     adapters.merge(fresh)
@@ -90,10 +101,44 @@ def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
             return model(torch.full([64], step / 10)).square().mean()
 
         optimise(model, loss, iter(range(10)), 10, 0.01, tmp_path / checkpoint)
-        return model[0].weight, seen
+        return model[0].merged().weight, seen
 
     with pytest.raises(KeyboardInterrupt):
         train("stopped.pt", stop_at=6)
     resumed, seen = train("stopped.pt")
     assert seen == [6, 7, 8, 9]
     torch.testing.assert_close(resumed, train("whole.pt")[0])
+
+
+def test_cues_tell_how_a_post_opens_and_ends_whatever_link_follows():
+    assert cues(words("@a Is it true? https://t.co/x")) == ["#first is", "#last ?", "#short"]
+
+
+def test_a_fitted_line_is_the_logistic_regression_of_its_inputs_and_words():
+    torch.manual_seed(0)
+    inputs, ids = torch.randn(300, 2), torch.randint(6, (300, 4))
+    labels = (inputs[:, 0] + (ids == 1).sum(1) + torch.randn(300) > 1).long()
+    line = Line(2, 6, 1)
+    fit_line(line, inputs, ids, nn.functional.one_hot(labels).float(), dense=2, lexical=2)
+    counts = nn.functional.one_hot(ids).sum(1)[:, 1:]
+    table = torch.cat([inputs, counts / counts.sum(1, keepdim=True).clamp_min(1).sqrt()], 1)
+    expected = LogisticRegression(C=0.5).fit(table, labels).decision_function(table)
+    np.testing.assert_allclose(line(inputs, ids).detach()[:, 0], expected, atol=0.02)
+
+
+def test_calibration_error_is_the_mean_gap_within_bins():
+    probabilities = np.array([0.25] * 4 + [1.0] * 4)
+    assert calibration_error([1, 0, 0, 0, 1, 1, 0, 0], probabilities) == pytest.approx(0.25)
+
+
+@pytest.mark.parametrize(("topic", "score"), [([0, 1], 1), ([0, 2], 0), ([0, 3], -1)])
+def test_npmi_is_one_for_words_always_together_and_minus_one_for_never(topic, score):
+    texts = sparse.csr_array([[1, 1, 1, 0], [1, 1, 0, 0], [0, 0, 1, 1], [0, 0, 0, 1.0]])
+    assert npmi(np.array([topic]), texts) == pytest.approx(score)
+
+
+@pytest.mark.parametrize("file", Path(written.__file__).parent.glob("*.toml"), ids=lambda f: f.stem)
+def test_every_written_pattern_is_filled_in_whole(file):
+    patterns = written.Patterns(file.stem, claim=["a claim"], insult=["an insult"])
+    for name in tomllib.loads(file.read_text()):
+        assert [text for text in patterns.write(name, 300) if re.search(r"^$|[][{}|]", text)] == []

@@ -7,11 +7,12 @@ from support import DEMO_POSTS, TOLERANCE
 
 from rumorwatch_models.arrays import texts_array
 from rumorwatch_models.corpora import Example
-from rumorwatch_models.evaluation import label_examples
+from rumorwatch_models.evaluation.served import label_examples, rumor_probabilities
 from rumorwatch_models.folder import SHIPPED
-from rumorwatch_models.labels import STANCES, VERDICTS, Place
+from rumorwatch_models.labels import ROLES, STANCES, VERDICTS, Place
 from rumorwatch_models.serving.models import Models
 from rumorwatch_models.serving.torch_runtime import TorchRuntime
+from rumorwatch_models.sets.labelled import alone
 
 RUMOR = "Reports say the stadium roof has collapsed and dozens are trapped"
 TOWER = "The Eiffel Tower is a wrought-iron tower in Paris, France. It was completed in 1889."
@@ -47,23 +48,58 @@ def test_plain_replies_get_their_stance(models):
     assert [STANCES[stance] for stance in stances] == ["query", "deny", "comment"]
 
 
-def test_an_insult_is_abuse_and_thanks_are_not(models):
-    insult, thanks = label_examples(models, replies("you stupid idiot", "thank you"))[0].abuse
-    assert insult > 0.5 > thanks
+@pytest.mark.parametrize(
+    ("text", "abusive"),
+    [
+        ("you stupid idiot", True),
+        ("Refugees are a disease and we should drown the lot of them", True),
+        ("thank you", False),
+        ("My sister is a black lesbian and her wedding was lovely", False),
+        ("Jewish and Muslim volunteers served the meals together", False),
+        ('A man on the bus told her "women are too stupid to vote". Appalling behaviour.', False),
+    ],
+)
+def test_attacks_are_abuse_and_naming_a_group_or_objecting_is_not(models, text, abusive):
+    assert (label_examples(models, replies(text))[0].abuse[0] > 0.5) == abusive
 
 
-def test_a_report_looks_like_a_rumor_and_chat_does_not(models):
-    roots = models.encode(texts_array([RUMOR, "had a lovely walk with the dog today"])).vectors
-    report, chat = models.rumor(roots, np.zeros((2, 4), np.int64)).probabilities
-    assert report > 0.5 > chat
+@pytest.mark.parametrize(
+    "chat",
+    [
+        "had a lovely walk with the dog today",
+        "I think the senator is doing a terrible job, honestly",
+        "my code works and I have no idea why lol",
+    ],
+)
+def test_a_report_is_a_rumor_and_worth_checking_and_chat_is_neither(models, chat):
+    posts = [alone(RUMOR), alone(chat)]
+    for scores in (rumor_probabilities(models, posts), label_examples(models, posts)[0].checkable):
+        assert scores[0] > 0.5 > scores[1]
 
 
-def test_a_post_with_no_known_word_is_given_no_made_up_topic(models):
+def test_the_stance_and_the_discourse_of_replies_each_move_the_rumor_probability(models):
+    texts = texts_array(["The mayor is said to have left the city"] * (1 + len(STANCES) + ROLES))
+    tallies = 4 * np.eye(len(texts), len(texts) - 1, k=-1, dtype=np.int64)
+    bare, *moved = models.rumor(texts, models.encode(texts).vectors, tallies).probabilities
+    assert moved[STANCES.index("query")] > bare
+    assert np.ptp(moved[len(STANCES) :]) > 0.01
+
+
+def test_words_are_marked_as_topic_or_discourse(models):
+    (post,) = posts = [alone("Why would the police arrest Zorblat?")]
+    labels = label_examples(models, posts)[0]
+    marks = models.mark(post.text, labels.topics[0], labels.roles[0])
+    assert [word for word, kind in marks if kind == "topic"] == ["police", "arrest", "zorblat"]
+    assert [word for word, kind in marks if kind == "discourse"] == ["why", "would", "the", "?"]
+
+
+def test_a_post_that_fits_no_topic_is_given_no_made_up_topic(models):
     posts = [
-        Example(text, "", "", Place.ROOT, {}) for text in ("", "it is!", "捞臭", "vaccine trial")
+        Example(text, "", "", Place.ROOT, {})
+        for text in ("", "it is!", "捞臭", "my train is late", "covid vaccine trial")
     ]
     topics = label_examples(models, posts)[0].topics
-    assert [topic == "other" for topic in topics] == [True, True, True, False]
+    assert [topic == "other" for topic in topics] == [True, True, True, True, False]
 
 
 def test_a_root_with_no_text_counts_as_missing(models):
@@ -76,8 +112,8 @@ def test_a_root_with_no_text_counts_as_missing(models):
 
 def test_a_vector_does_not_depend_on_its_batch(models):
     texts = texts_array(post["text"] for post in DEMO_POSTS)
-    alone = np.concatenate([models.encode(texts[i : i + 1]).vectors for i in range(len(texts))])
-    np.testing.assert_allclose(models.encode(texts).vectors, alone, atol=TOLERANCE / 2)
+    single = np.concatenate([models.encode(texts[i : i + 1]).vectors for i in range(len(texts))])
+    np.testing.assert_allclose(models.encode(texts).vectors, single, atol=TOLERANCE / 2)
 
 
 def test_int8_agrees_with_fp32(models, exact):
@@ -87,8 +123,9 @@ def test_int8_agrees_with_fp32(models, exact):
     assert np.abs(ours.stances - theirs.stances).mean() < 0.02
     assert np.abs(ours.abuse - theirs.abuse).mean() < 0.02
     assert (list(ours.topics), list(ours.roles)) == (list(theirs.topics), list(theirs.roles))
-    tallies = np.arange(4 * len(vectors)).reshape(-1, 4)
-    rumors = (each.rumor(vectors, tallies).probabilities for each in (models, exact))
+    tallies = np.random.default_rng(0).integers(9, size=(len(vectors), len(STANCES) + ROLES))
+    texts = texts_array(example.text for example in examples)
+    rumors = (each.rumor(texts, vectors, tallies).probabilities for each in (models, exact))
     np.testing.assert_allclose(*rumors, atol=1e-4)
 
 

@@ -110,6 +110,19 @@ def test_the_verifier_answers_through_triton(stack, tmp_path):
     assert "through Triton" in done.stderr
 
 
+def test_a_new_target_covers_stored_posts_and_those_that_follow(stack, tmp_path):
+    old, new = (
+        {"platform": "watched", "id": number, "text": text}
+        for number, text in enumerate(["I love the new tram line!", "The tram line is a disaster."])
+    )
+    stack.run("ingest", write_lines(tmp_path / "old.jsonl", old), "--wait")
+    stack.run("targets", "add", "tram line", "--no-wait")
+    stack.run("ingest", write_lines(tmp_path / "new.jsonl", new), "--wait")
+    found = {key: row["targets"] for key, row in stored(stack, "watched").items()}
+    stack.run("targets", "remove", "tram line")
+    assert found == {"0": {"tram line": "favor"}, "1": {"tram line": "against"}}
+
+
 def test_requests_batched_together_each_get_their_own_answer(stack, models):
     client = TritonModels(with_local_servers(stack.settings).triton)
     assert client.pin() == models.pin()

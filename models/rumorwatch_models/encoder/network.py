@@ -25,25 +25,25 @@ class Encoder(nn.Module):
     def __init__(self, backbone: Path) -> None:
         super().__init__()
         self.backbone = BertModel.from_pretrained(
-            backbone, add_pooling_layer=False, dtype=torch.float32
+            backbone, add_pooling_layer=False, dtype=torch.float32, **adapters.NO_DROPOUT
         )
-        adapters.attach(self.backbone, RANK)
         self.meaning_size: int = self.backbone.config.hidden_size
         self.size = self.meaning_size + TRAITS
         self.traits = nn.Linear(2 * self.meaning_size, TRAITS)
         # One int8 step for each input channel of each matrix product; see calibration.py.
         channels = sum(layers[0].in_features for layers in self.products())
         self.register_buffer("input_steps", torch.ones(channels))
+        adapters.attach(self.backbone, RANK)
 
     @classmethod
     def load(cls, folder: ModelFolder) -> "Encoder":
-        encoder = cls(folder.encoder_backbone())
+        encoder = cls(folder.backbone("encoder"))
         adapters.load(encoder, folder.encoder)
         adapters.merge(encoder)
         return encoder
 
     def products(self) -> list[list[nn.Linear]]:
-        """The backbone's linear layers in running order, grouped where they share an input."""
+        """The merged backbone's linear layers in running order, grouped by shared input."""
         layers = [layer for layer in self.backbone.modules() if isinstance(layer, nn.Linear)]
         blocks = (layers[start : start + 6] for start in range(0, len(layers), 6))
         return [

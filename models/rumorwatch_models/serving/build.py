@@ -8,7 +8,6 @@ import pickle
 import shutil
 import sys
 import warnings
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -26,12 +25,11 @@ from rumorwatch_models.encoder.graph import encoder_graph
 from rumorwatch_models.encoder.network import Encoder
 from rumorwatch_models.encoder.tokens import PostTokenizer
 from rumorwatch_models.errors import ModelError
-from rumorwatch_models.folder import ModelFolder
-from rumorwatch_models.heads import load_scores
-from rumorwatch_models.labels import STANCES
+from rumorwatch_models.folder import ModelFolder, Part
+from rumorwatch_models.pairs.network import PairModel
+from rumorwatch_models.pairs.tokens import PairTokenizer
+from rumorwatch_models.serving.networks import LOADERS
 from rumorwatch_models.serving.onnx_runtime import open_session
-from rumorwatch_models.verification.network import PairModel
-from rumorwatch_models.verification.pairs import PairTokenizer
 
 _PROBES = (
     "Reports say the bridge on the north road has collapsed, two people hurt http://example.org",
@@ -51,11 +49,9 @@ class _Unpadded(nn.Module):
         return output
 
 
-def _export(
-    model: nn.Module, path: Path, free: dict[str, tuple[int, ...]], **inputs: Tensor
-) -> None:
-    """`free` lists the axes of each input that vary from call to call."""
-    shapes = {name: dict.fromkeys(axes, Dim.DYNAMIC) for name, axes in free.items()}
+def _export(model: nn.Module, path: Path, free: tuple[int, ...], inputs: dict[str, Tensor]) -> None:
+    """`free` lists the axes of the inputs that vary from call to call."""
+    shapes = {name: dict.fromkeys(free, Dim.DYNAMIC) for name in inputs}
     program = torch.onnx.export(model.eval(), kwargs=inputs, dynamic_shapes=shapes, verbose=False)
     assert program is not None
     program.save(path, external_data=False)
@@ -69,42 +65,23 @@ def _outputs(model: nn.Module, graph: Path, rows: list[list[int]]) -> tuple[Arra
     return np.concatenate(exact), np.concatenate(built)
 
 
-def _build_posts(folder: ModelFolder, out: Path) -> Iterator[None]:
-    shutil.copy(folder.encoder_backbone() / "tokenizer.json", out)
-    encoder, graph = Encoder.load(folder), out / "encoder.onnx"
-    yield
+def _build_encoder(folder: ModelFolder, out: Path) -> None:
+    shutil.copy(folder.backbone("encoder") / "tokenizer.json", out)
+    encoder, graph = Encoder.load(folder), out / "model.onnx"
     # Processors without VNNI overflow on 8-bit weights, so each form is checked where it will run.
     for top in (127, 63, None):
         graph.write_bytes(encoder_graph(encoder, top).SerializeToString())
         exact, built = _outputs(encoder, graph, PostTokenizer(out)(_PROBES))
         if (exact * built)[:, : encoder.meaning_size].sum(1).mean() > 0.98:
-            break
-    else:
-        raise ModelError("ONNX Runtime does not reproduce the encoder. Is its backbone a BERT?")
-    yield
-    posts, rumors = load_scores(folder)
-    _export(
-        posts,
-        out / "posts.onnx",
-        {"vectors": (0,), "places": (0,), "words": (0, 2)},
-        vectors=torch.zeros(2, 3, encoder.size),
-        places=torch.zeros(2, dtype=torch.long),
-        words=torch.zeros(2, 3, 5, dtype=torch.long),
-    )
-    roots, tallies = torch.zeros(2, encoder.size), torch.zeros(2, len(STANCES))
-    _export(
-        rumors, out / "rumors.onnx", {"roots": (0,), "tallies": (0,)}, roots=roots, tallies=tallies
-    )
-    yield
+            return
+    raise ModelError("ONNX Runtime does not reproduce the encoder. Is its backbone a BERT?")
 
 
-def _build_verifier(folder: ModelFolder, out: Path) -> Iterator[None]:
-    shutil.copy(folder.verifier_backbone() / "tokenizer.json", out)
-    model, full, graph = PairModel.load(folder), out / "fp32.onnx", out / "verifier.onnx"
+def _build_pair_model(folder: ModelFolder, part: Part, out: Path) -> None:
+    shutil.copy(folder.backbone(part) / "tokenizer.json", out)
+    model, full, graph = PairModel.load(folder, part), out / "fp32.onnx", out / "model.onnx"
     rows = [pair[0] for pair in PairTokenizer(out)(_PROBES, _PROBES[-1:] * len(_PROBES))]
-    yield
-    _export(_Unpadded(model), full, {"ids": (1,)}, ids=torch.tensor(rows[:1]))
-    yield
+    _export(_Unpadded(model), full, (0, 1), {"ids": torch.tensor(2 * rows[:1])})
     # The word table, then the products. DeBERTa's activations have outliers: one scale a tensor
     # changes one verdict in six, so they are scaled in blocks.
     quantize_dynamic(full, graph, op_types_to_quantize=["Gather"])
@@ -116,20 +93,24 @@ def _build_verifier(folder: ModelFolder, out: Path) -> Iterator[None]:
         full.unlink()
     else:
         full.replace(graph)
-    yield
 
 
 @torch.no_grad()
-def build(part: str, folder: ModelFolder, target: Path) -> None:
-    """The target appears whole or not at all. The caller holds the lock on it."""
-    partial = target.with_name(f"{part}.partial")
-    shutil.rmtree(partial, ignore_errors=True)
-    partial.mkdir()
-    print(f"Building the {part} model for this machine, once.", file=sys.stderr)
-    steps = {"posts": _build_posts, "verifier": _build_verifier}[part](folder, partial)
-    for _ in tqdm(steps, total=3, unit="step", leave=False, disable=None):
-        pass
-    partial.rename(target)
+def build(folder: ModelFolder, targets: dict[Part, Path]) -> None:
+    """Each target appears whole or not at all. The caller holds the lock on them."""
+    print(f"Building for this machine, once: {', '.join(targets)}.", file=sys.stderr)
+    for part, target in tqdm(targets.items(), unit="model", leave=False, disable=None):
+        partial = target.with_name(f"{part}.partial")
+        shutil.rmtree(partial, ignore_errors=True)
+        partial.mkdir()
+        if part == "encoder":
+            _build_encoder(folder, partial)
+        elif part in LOADERS:
+            for name, (network, inputs) in LOADERS[part](folder).items():
+                _export(network, partial / f"{name}.onnx", (0,), inputs)
+        else:
+            _build_pair_model(folder, part, partial)
+        partial.rename(target)
 
 
 if __name__ == "__main__":

@@ -19,11 +19,21 @@ class PostLabels(NamedTuple):
     stances: Array  # probabilities in the order of STANCES
     topics: Array
     roles: Array
+    role_numbers: Array  # below ROLES
     abuse: Array
+    checkable: Array
 
 
 class Rumors(NamedTuple):
     probabilities: Array
+
+
+class Probes(NamedTuple):
+    probes: Array  # see targets.gate
+
+
+class TargetStances(NamedTuple):
+    probabilities: Array  # in the order of TARGET_STANCES
 
 
 class Verification(NamedTuple):
@@ -44,7 +54,13 @@ class Inference(Protocol):
         A parent that is the root, and any post that is missing, has empty text.
         """
 
-    def rumor(self, roots: Array, tallies: Array) -> Rumors:
-        """Root vectors, and how many replies take each of STANCES."""
+    def rumor(self, texts: Array, roots: Array, tallies: Array) -> Rumors:
+        """Roots' texts and vectors, and how many replies take each of STANCES, then each role."""
+
+    def probe(self, targets: Array, vectors: Array) -> Probes:
+        """The vectors are those of the targets' spoken names."""
+
+    def reread(self, texts: Array, vectors: Array) -> TargetStances:
+        """Texts (pairs, 2) and vectors (pairs, 2, size) are of a post and a target it is about."""
 
     def verify(self, claims: Array, evidence: Array) -> Verification: ...

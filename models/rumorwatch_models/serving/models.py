@@ -9,27 +9,37 @@ from typing import Literal, Protocol
 
 import numpy as np
 
-from rumorwatch_models.arrays import Array, Rows, pad, softmax
+from rumorwatch_models.arrays import Array, Rows, softmax, texts_array
 from rumorwatch_models.encoder.tokens import PostTokenizer
 from rumorwatch_models.errors import ModelError
-from rumorwatch_models.folder import ModelFolder
-from rumorwatch_models.serving.interface import Encoded, PostLabels, Rumors, Verification, Versions
-from rumorwatch_models.topics.lexicon import Lexicon
+from rumorwatch_models.folder import ModelFolder, Part
+from rumorwatch_models.pairs.tokens import PairTokenizer
+from rumorwatch_models.serving.interface import (
+    Encoded,
+    PostLabels,
+    Probes,
+    Rumors,
+    TargetStances,
+    Verification,
+    Versions,
+)
+from rumorwatch_models.targets.catalogue import Catalogue, grams
+from rumorwatch_models.targets.names import addressed, question
+from rumorwatch_models.text import words
+from rumorwatch_models.topics.lexicon import NO_TOPIC, Lexicon
 from rumorwatch_models.verification.debiasing import ClaimOnly, debias
-from rumorwatch_models.verification.pairs import PairTokenizer
 
 Device = Literal["auto", "cpu", "cuda"]
 
 
 class Runtime(Protocol):
-    """Runs the networks. `*_files` makes a part ready, and gives its tokenizer's folder."""
+    """Runs the networks. A part is made ready when it is first used, or sooner by `prepare`."""
 
-    def post_files(self) -> Path: ...
-    def verifier_files(self) -> Path: ...
+    def prepare(self, *parts: Part) -> None: ...
+    def tokenizer(self, part: Part) -> Path: ...
     def encode(self, tokens: Rows) -> Array: ...
-    def score_posts(self, vectors: Array, places: Array, words: Array) -> Sequence[Array]: ...
-    def score_rumors(self, roots: Array, tallies: Array) -> Array: ...
-    def score_pairs(self, tokens: Rows) -> Array: ...
+    def run(self, part: Part, network: str, inputs: dict[str, Array]) -> Sequence[Array]: ...
+    def score_pairs(self, part: Part, tokens: Rows) -> Array: ...
 
 
 def open_runtime(folder: ModelFolder, cache: Path, device: Device) -> Runtime:
@@ -48,52 +58,102 @@ def open_runtime(folder: ModelFolder, cache: Path, device: Device) -> Runtime:
     return OnnxRuntime(folder, cache)
 
 
+def as_read(texts: Array, vectors: Array) -> Array:
+    """As in training, a parent or root with no text counts as missing."""
+    present = texts != ""
+    present[:, 0] = True
+    return np.asarray(vectors.astype(np.float32) * present[..., None])
+
+
 class Models:
     def __init__(self, folder: ModelFolder, runtime: Runtime) -> None:
         self.folder, self.runtime = folder, runtime
 
     @cached_property
     def _post_tokenizer(self) -> PostTokenizer:
-        return PostTokenizer(self.runtime.post_files())
+        return PostTokenizer(self.runtime.tokenizer("encoder"))
 
     @cached_property
-    def _pair_tokenizer(self) -> PairTokenizer:
-        return PairTokenizer(self.runtime.verifier_files())
+    def _reader_tokenizer(self) -> PairTokenizer:
+        return PairTokenizer(self.runtime.tokenizer("reader"))
 
     @cached_property
-    def _lexicon(self) -> Lexicon:
+    def _verifier_tokenizer(self) -> PairTokenizer:
+        return PairTokenizer(self.runtime.tokenizer("verifier"))
+
+    @cached_property
+    def lexicon(self) -> Lexicon:
         return Lexicon.load(self.folder.lexicon)
+
+    @cached_property
+    def _catalogue(self) -> Catalogue:
+        return Catalogue.load(self.folder.catalogue)
 
     @cached_property
     def _claim_only(self) -> ClaimOnly:
         return ClaimOnly.load(self.folder.claim_only)
 
     def pin(self) -> Versions:
-        return Versions(self.folder.version, self.folder.encoder_id)
+        return Versions(self.folder.version, self.folder.digest("encoder"))
 
     def encode(self, texts: Array) -> Encoded:
         return Encoded(self.runtime.encode(self._post_tokenizer(texts)).astype(np.float16))
 
     def label(self, texts: Array, vectors: Array, places: Array) -> PostLabels:
-        lexicon = self._lexicon
-        rows: dict[str, int] = {}
-        positions = [rows.setdefault(text, len(rows)) for text in texts.flat]
-        bags, _ = pad([lexicon.bag(text) for text in rows])
-        words = bags[positions].reshape(*texts.shape, -1)
-        # As in training, a parent or root with no text counts as missing.
-        present = texts != ""
-        present[:, 0] = True
-        vectors = vectors * present[..., None]
-        stances, topics, roles, abuse = self.runtime.score_posts(vectors, places, words)
-        names = lexicon.name_topics(topics, words), np.array(lexicon.roles, object)[roles]
-        return PostLabels(stances, *names, abuse)
+        lexicon = self.lexicon
+        bags = lexicon.bags(texts.flat).reshape(*texts.shape, -1)
+        inputs = {"vectors": as_read(texts, vectors), "places": places, "words": bags}
+        stances, topics, roles, abuse, checkable = self.runtime.run("heads", "posts", inputs)
+        names = texts_array([*lexicon.topics, NO_TOPIC])[topics], texts_array(lexicon.roles)[roles]
+        return PostLabels(stances, *names, roles, abuse, checkable)
 
-    def rumor(self, roots: Array, tallies: Array) -> Rumors:
-        return Rumors(self.runtime.score_rumors(roots, tallies))
+    def mark(self, text: str, topic: str, role: str) -> list[tuple[str, str]]:
+        """Each word of a post, as a word of its topic or of its discourse role."""
+        lexicon, found = self.lexicon, words(text)
+        if not found:
+            return []
+        inputs = {
+            "words": np.array([lexicon.ids.get(word, 0) for word in found]),
+            "topics": np.full(len(found), [*lexicon.topics, NO_TOPIC].index(topic)),
+            "roles": np.full(len(found), lexicon.roles.index(role)),
+        }
+        (marks,) = self.runtime.run("heads", "marks", inputs)
+        return [(w, "discourse" if m else "topic") for w, m in zip(found, marks, strict=True)]
+
+    def rumor(self, texts: Array, roots: Array, tallies: Array) -> Rumors:
+        bags, counts = self.lexicon.bags(texts), tallies.astype(np.float32)
+        inputs = {"roots": roots.astype(np.float32), "words": bags, "tallies": counts}
+        return Rumors(*self.runtime.run("heads", "rumors", inputs))
+
+    def probe(self, targets: Array, vectors: Array) -> Probes:
+        known = self._catalogue.numbers(list(targets))
+        inputs = {"vectors": vectors.astype(np.float32), "known": known}
+        return Probes(*self.runtime.run("targets", "probes", inputs))
+
+    def read(self, pairs: Sequence[tuple[str, str]]) -> Array:
+        """The pair model's logits for each post and target, before any head."""
+        questions = [question(target) for _, target in pairs]
+        rows = self._reader_tokenizer(questions, [addressed(*pair) for pair in pairs])
+        return self.runtime.score_pairs("reader", [windows[0] for windows in rows])
+
+    def reread(self, texts: Array, vectors: Array) -> TargetStances:
+        pairs = [(post, target) for post, target in texts]
+        nodes, kinds, links = self._catalogue.commonsense.graphs(pairs)
+        inputs = {
+            "vectors": vectors.astype(np.float32),
+            "readings": self.read(pairs),
+            "nodes": nodes,
+            "kinds": kinds,
+            "links": links,
+            "grams": grams(list(texts[:, 0])),
+            "known": self._catalogue.numbers(list(texts[:, 1])),
+        }
+        return TargetStances(*self.runtime.run("targets", "stances", inputs))
 
     def verify(self, claims: Array, evidence: Array) -> Verification:
-        pairs = self._pair_tokenizer(list(claims), list(evidence))
-        read = softmax(self.runtime.score_pairs([window for pair in pairs for window in pair]))
+        pairs = self._verifier_tokenizer(list(claims), list(evidence))
+        windows = [window for pair in pairs for window in pair]
+        read = softmax(self.runtime.score_pairs("verifier", windows))
         # Long evidence is read in windows, and the one that says most about the claim answers.
         spans = pairwise(accumulate(map(len, pairs), initial=0))
         plain = np.stack([read[start + read[start:end, 2].argmin()] for start, end in spans])

@@ -7,7 +7,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,12 +16,12 @@ from filelock import FileLock
 
 from rumorwatch_models.arrays import Array, Rows
 from rumorwatch_models.errors import ModelError
-from rumorwatch_models.folder import ModelFolder
+from rumorwatch_models.folder import ModelFolder, Part
 
 # Raise it when build.py writes other graphs, so that cached ones are not used.
-_FORMAT = 1
+_FORMAT = 2
 # Enough rows for a matrix product to run at full speed, and few enough to stay in a core's cache.
-_TOKENS_A_RUN = 384
+_TOKENS_A_RUN, _PAIR_TOKENS_A_RUN = 384, 256
 
 
 def open_session(model: Path | bytes) -> onnxruntime.InferenceSession:
@@ -35,68 +35,60 @@ def open_session(model: Path | bytes) -> onnxruntime.InferenceSession:
 class OnnxRuntime:
     def __init__(self, folder: ModelFolder, cache: Path) -> None:
         self._folder, self._cache = folder, cache
+        self._sessions: dict[tuple[Part, str], onnxruntime.InferenceSession] = {}
         self._threads = ThreadPoolExecutor(os.cpu_count())
+        # Pair models never hold up labelling. On Linux each thread has a priority of its own.
+        self._spare_threads = ThreadPoolExecutor(os.cpu_count(), initializer=partial(os.nice, 10))
 
-    def post_files(self) -> Path:
-        return self._built("posts", self._folder.version)
+    def _built(self, part: Part) -> Path:
+        name = f"{part}-{self._folder.digest(part)}-{_FORMAT}-ort{onnxruntime.__version__}"
+        return self._cache / name
 
-    def verifier_files(self) -> Path:
-        return self._built("verifier", self._folder.verifier_version)
-
-    def _built(self, part: str, version: str) -> Path:
-        target = self._cache / f"{part}-{version}-{_FORMAT}-ort{onnxruntime.__version__}"
+    def prepare(self, *parts: Part) -> None:
+        if all(self._built(part).exists() for part in parts):
+            return
         self._cache.mkdir(parents=True, exist_ok=True)
-        with FileLock(self._cache / f"{part}.lock"):
-            if not target.exists():
+        with FileLock(self._cache / "build.lock"):
+            if missing := {p: self._built(p) for p in parts if not self._built(p).exists()}:
                 # In a process of its own, so that torch's gigabyte is given back afterwards.
                 command = [sys.executable, "-m", "rumorwatch_models.serving.build"]
-                job = pickle.dumps((part, self._folder, target))
+                job = pickle.dumps((self._folder, missing))
                 if subprocess.run(command, input=job, stdout=sys.__stderr__).returncode:
-                    raise ModelError(f"Could not build the {part} model; the cause is above.")
-        return target
+                    raise ModelError("Could not build the models; the cause is above.")
 
-    @cached_property
-    def _encoder(self) -> onnxruntime.InferenceSession:
-        return open_session(self.post_files() / "encoder.onnx")
+    def tokenizer(self, part: Part) -> Path:
+        self.prepare(part)
+        return self._built(part)
 
-    @cached_property
-    def _posts(self) -> onnxruntime.InferenceSession:
-        return open_session(self.post_files() / "posts.onnx")
-
-    @cached_property
-    def _rumors(self) -> onnxruntime.InferenceSession:
-        return open_session(self.post_files() / "rumors.onnx")
-
-    @cached_property
-    def _verifier(self) -> onnxruntime.InferenceSession:
-        return open_session(self.verifier_files() / "verifier.onnx")
+    def _session(self, part: Part, network: str = "model") -> onnxruntime.InferenceSession:
+        if (part, network) not in self._sessions:
+            self.prepare(part)
+            self._sessions[part, network] = open_session(self._built(part) / f"{network}.onnx")
+        return self._sessions[part, network]
 
     def encode(self, tokens: Rows) -> Array:
-        return self._by_length(self._encoder, tokens, _TOKENS_A_RUN)
+        return _by_length(self._session("encoder"), self._threads, tokens, _TOKENS_A_RUN)
 
-    def score_posts(self, vectors: Array, places: Array, words: Array) -> Sequence[Array]:
-        inputs = {"vectors": vectors.astype(np.float32), "places": places, "words": words}
-        return list(self._posts.run(None, inputs))
+    def run(self, part: Part, network: str, inputs: dict[str, Array]) -> Sequence[Array]:
+        return list(self._session(part, network).run(None, inputs))
 
-    def score_rumors(self, roots: Array, tallies: Array) -> Array:
-        inputs = {"roots": roots.astype(np.float32), "tallies": tallies.astype(np.float32)}
-        return np.asarray(self._rumors.run(None, inputs)[0])
+    def score_pairs(self, part: Part, tokens: Rows) -> Array:
+        return _by_length(self._session(part), self._spare_threads, tokens, _PAIR_TOKENS_A_RUN)
 
-    def score_pairs(self, tokens: Rows) -> Array:
-        # The graph takes one pair, which is work enough for a core.
-        return self._by_length(self._verifier, tokens, 1)
 
-    def _by_length(self, session: onnxruntime.InferenceSession, tokens: Rows, limit: int) -> Array:
-        """Runs rows of equal length together, longest first, so that nothing is padded."""
-        alike = defaultdict(list)
-        for index, row in enumerate(tokens):
-            alike[len(row)].append(index)
-        runs = [
-            indices[start : start + max(1, limit // length)]
-            for length, indices in sorted(alike.items(), reverse=True)
-            for start in range(0, len(indices), max(1, limit // length))
-        ]
-        outputs = self._threads.map(
-            lambda run: session.run(None, {"ids": np.array([tokens[i] for i in run])})[0], runs
-        )
-        return np.asarray(np.concatenate(list(outputs))[np.argsort(np.concatenate(runs))])
+def _by_length(
+    session: onnxruntime.InferenceSession, threads: ThreadPoolExecutor, tokens: Rows, limit: int
+) -> Array:
+    """Runs rows of equal length together, longest first, so that nothing is padded."""
+    alike = defaultdict(list)
+    for index, row in enumerate(tokens):
+        alike[len(row)].append(index)
+    runs = [
+        indices[start : start + max(1, limit // length)]
+        for length, indices in sorted(alike.items(), reverse=True)
+        for start in range(0, len(indices), max(1, limit // length))
+    ]
+    outputs = threads.map(
+        lambda run: session.run(None, {"ids": np.array([tokens[i] for i in run])})[0], runs
+    )
+    return np.asarray(np.concatenate(list(outputs))[np.argsort(np.concatenate(runs))])

@@ -1,7 +1,8 @@
 """The GPU path: half precision, with the encoder replayed as CUDA graphs over length buckets."""
 
+import threading
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +12,9 @@ from torch import Tensor, nn
 from rumorwatch_models.arrays import Array, Rows, pad
 from rumorwatch_models.encoder.network import Encoder
 from rumorwatch_models.encoder.tokens import MAX_TOKENS
-from rumorwatch_models.folder import ModelFolder
-from rumorwatch_models.heads import PostScores, load_scores
-from rumorwatch_models.rumor.head import RumorHead
-from rumorwatch_models.verification.network import PairModel
+from rumorwatch_models.folder import ModelFolder, Part
+from rumorwatch_models.pairs.network import PairModel
+from rumorwatch_models.serving.networks import LOADERS
 
 _WIDTHS = (16, 32, 48, 64, MAX_TOKENS)
 _TOKENS_A_GRAPH = 8_192
@@ -30,7 +30,7 @@ class _Replay:
         self._mask = torch.ones_like(self._ids, dtype=torch.bool)
         model(self._ids, self._mask)  # Libraries set themselves up outside the capture.
         self._graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(self._graph):
+        with torch.cuda.graph(self._graph, capture_error_mode="thread_local"):
             self._output: Tensor = model(self._ids, self._mask)
 
     def __call__(self, ids: Tensor, mask: Tensor) -> Tensor:
@@ -47,12 +47,17 @@ class TorchRuntime:
     def __init__(self, folder: ModelFolder, device: torch.device) -> None:
         self._folder, self._device = folder, device
         self._type = torch.float16 if device.type == "cuda" else torch.float32
+        self._encoding = threading.Lock()  # A replayed graph has one set of buffers.
+        self._networks = cache(self._load_networks)
+        self._pair_models = cache(self._load_pair_model)
 
-    def post_files(self) -> Path:
-        return self._folder.encoder_backbone()
+    def prepare(self, *parts: Part) -> None:
+        """Nothing is built, so this only fetches the backbones."""
+        for part in set(parts) - LOADERS.keys():
+            self._folder.backbone(part)
 
-    def verifier_files(self) -> Path:
-        return self._folder.verifier_backbone()
+    def tokenizer(self, part: Part) -> Path:
+        return self._folder.backbone(part)
 
     @cached_property
     def _encoders(self) -> dict[int, Callable[[Tensor, Tensor], Tensor]]:
@@ -61,20 +66,21 @@ class TorchRuntime:
             on_gpu = self._device.type == "cuda"
             return {width: _Replay(encoder, width) if on_gpu else encoder for width in _WIDTHS}
 
-    @cached_property
-    def _scores(self) -> tuple[PostScores, RumorHead]:
-        posts, rumors = load_scores(self._folder)
-        return posts.to(self._device), rumors.to(self._device)
+    def _load_networks(self, part: Part) -> dict[str, nn.Module]:
+        loaded = LOADERS[part](self._folder)
+        return {name: network.to(self._device) for name, (network, _) in loaded.items()}
 
-    @cached_property
-    def _verifier(self) -> PairModel:
-        return PairModel.load(self._folder).to(self._device, self._type)
+    def _load_pair_model(self, part: Part) -> PairModel:
+        return PairModel.load(self._folder, part).to(self._device, self._type)
 
     def _send(self, values: Array) -> Tensor:
         return torch.tensor(values, device=self._device)
 
-    @torch.no_grad()
     def encode(self, tokens: Rows) -> Array:
+        with self._encoding, torch.no_grad():
+            return self._encode(tokens)
+
+    def _encode(self, tokens: Rows) -> Array:
         ids, mask = pad(tokens, MAX_TOKENS)
         buckets = np.searchsorted(_WIDTHS, mask.sum(1))
         order = np.argsort(buckets)
@@ -96,23 +102,17 @@ class TorchRuntime:
         return np.asarray(torch.cat(vectors).cpu().numpy()[np.argsort(order)])
 
     @torch.no_grad()
-    def score_posts(self, vectors: Array, places: Array, words: Array) -> Sequence[Array]:
-        scores = self._scores[0](self._send(vectors).float(), self._send(places), self._send(words))
-        return [score.cpu().numpy() for score in scores]
+    def run(self, part: Part, network: str, inputs: dict[str, Array]) -> Sequence[Array]:
+        sent = {name: self._send(values) for name, values in inputs.items()}
+        return [output.cpu().numpy() for output in self._networks(part)[network](**sent)]
 
     @torch.no_grad()
-    def score_rumors(self, roots: Array, tallies: Array) -> Array:
-        scores = self._scores[1](self._send(roots).float(), self._send(tallies).float())
-        return np.asarray(scores.cpu().numpy())
-
-    @torch.no_grad()
-    def score_pairs(self, tokens: Rows) -> Array:
+    def score_pairs(self, part: Part, tokens: Rows) -> Array:
+        model = self._pair_models(part)
         order = sorted(range(len(tokens)), key=lambda index: -len(tokens[index]))
         logits, start = [], 0
         while start < len(order):
             end = start + _TOKENS_A_PAIR_BATCH // len(tokens[order[start]])
-            logits.append(
-                self._verifier(*map(self._send, pad([tokens[i] for i in order[start:end]])))
-            )
+            logits.append(model(*map(self._send, pad([tokens[i] for i in order[start:end]]))))
             start = end
         return np.asarray(torch.cat(logits).float().cpu().numpy()[np.argsort(order)])

@@ -1,53 +1,65 @@
-"""Stance from the vectors of a post, its parent and its root."""
+"""Stance from the vectors of a post, its parent and its root, and from its words."""
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import gelu
 
 from rumorwatch_models.encoder.network import TRAITS
 from rumorwatch_models.labels import STANCES, Place
+from rumorwatch_models.lines import Line
 from rumorwatch_models.stance.topic_memory import TopicMemory
 
-_SIZE = 192
+_SIZE = 128
+_LINE_SHARE = 0.5
 
 
-class StanceHead(nn.Module):
-    prior: Tensor
+def likeness(vectors: Tensor) -> Tensor:
+    """How near in meaning each post is to its parent and its root, (posts, 2)."""
+    meaning = vectors[..., :-TRAITS]
+    return 4 * (meaning[:, :1] * meaning[:, 1:]).sum(-1)
 
-    def __init__(self, vector_size: int, topics: int, words: int) -> None:
+
+class StanceNetwork(nn.Module):
+    def __init__(self, vector_size: int, topics: int) -> None:
         super().__init__()
         self.post = nn.Linear(vector_size, _SIZE)
-        self.context = nn.Linear(4 * TRAITS + 2, _SIZE)
+        self.context = nn.Sequential(nn.Dropout(0.2), nn.Linear(4 * TRAITS, _SIZE))
+        self.likeness = nn.Linear(2, _SIZE)
         self.place = nn.Embedding(len(Place), _SIZE)
         nn.init.zeros_(self.place.weight)
         self.memory = TopicMemory(topics, vector_size - TRAITS, _SIZE)
         self.classify = nn.Sequential(nn.GELU(), nn.Dropout(0.1), nn.Linear(_SIZE, len(STANCES)))
-        # A logistic regression on the post's words and place, fitted on its own. It errs in other
-        # ways than the network, so their average is better than either.
-        self.lexical = nn.Embedding(words + len(Place), len(STANCES))
+
+    def forward(self, vectors: Tensor, places: Tensor) -> Tensor:
+        """Vectors (posts, 3, size) of post, parent and root give logits (posts, stances)."""
+        # The context's meaning enters only as likeness: in full, it would be learned by heart
+        # from the few hundred labelled conversations.
+        traits = vectors[..., -TRAITS:]
+        agreement = traits[:, :1] * traits[:, 1:]  # (posts, 2, TRAITS)
+        context = self.context(torch.cat([traits[:, 1:], agreement], 1).flatten(1))
+        h = self.post(vectors[:, 0]) + context + self.likeness(likeness(vectors))
+        logits: Tensor = self.classify(self.memory(gelu(h + self.place(places))))
+        return logits
+
+
+class StanceHead(nn.Module):
+    """The network, averaged with a line that is fitted apart and errs in other ways."""
+
+    prior: Tensor
+
+    def __init__(self, vector_size: int, topics: int, words: int, features: int) -> None:
+        super().__init__()
+        self.network = StanceNetwork(vector_size, topics)
+        self.line = Line(len(Place) + 2 + features, words, len(STANCES))
         # Added to the logits; fitted on dev data after training.
         self.register_buffer("prior", torch.zeros(len(STANCES)))
 
-    def forward(self, vectors: Tensor, places: Tensor, words: Tensor) -> Tensor:
-        ids, values = self.lexical_features(places, words)
-        lexical = (self.lexical(ids) * values[..., None]).sum(1)
-        logits: Tensor = (self.network(vectors, places) + lexical) / 2 + self.prior
-        return logits
+    @staticmethod
+    def line_inputs(vectors: Tensor, places: Tensor, features: Tensor) -> Tensor:
+        place = places[:, None] == torch.arange(len(Place), device=places.device)
+        return torch.cat([3 * place.float(), likeness(vectors), features], -1)
 
-    def lexical_features(self, places: Tensor, words: Tensor) -> tuple[Tensor, Tensor]:
-        """Rows of the lexical table and their values, for padded word ids (posts, words)."""
-        known = (words > 0).float()
-        values = known / known.sum(-1, keepdim=True).clamp_min(1).sqrt()
-        ids = torch.cat([places[:, None], words + len(Place)], -1)
-        return ids, torch.cat([torch.ones_like(values[:, :1]), values], -1)
-
-    def network(self, vectors: Tensor, places: Tensor) -> Tensor:
-        """Vectors (posts, 3, size) of post, parent and root give logits (posts, stances)."""
-        meaning, traits = vectors[..., :-TRAITS], vectors[..., -TRAITS:]
-        # The context's meaning enters only as likeness: in full, it would be learned by heart
-        # from the few hundred labelled conversations.
-        likeness = (meaning[:, :1] * meaning[:, 1:]).sum(-1)  # (posts, 2)
-        agreement = traits[:, :1] * traits[:, 1:]  # (posts, 2, TRAITS)
-        context = torch.cat([traits[:, 1:].flatten(1), agreement.flatten(1), 4 * likeness], -1)
-        h = self.post(vectors[:, 0]) + self.context(context) + self.place(places)
-        logits: Tensor = self.classify(self.memory(nn.functional.gelu(h)))
-        return logits
+    def forward(self, vectors: Tensor, places: Tensor, words: Tensor, features: Tensor) -> Tensor:
+        line = self.line(self.line_inputs(vectors, places, features), words)
+        logits: Tensor = torch.lerp(self.network(vectors, places), line, _LINE_SHARE)
+        return logits + self.prior

@@ -1,14 +1,15 @@
 """The topic model's vocabulary, and the names of its topics and roles."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from rumorwatch_models.arrays import Array
-from rumorwatch_models.text import words
+from rumorwatch_models.arrays import Array, pad
+from rumorwatch_models.text import cues, words
 
 MAX_WORDS = 48
 NO_TOPIC = "other"
@@ -31,7 +32,7 @@ class Lexicon:
         path.write_text(json.dumps(asdict(self), ensure_ascii=False), encoding="utf-8")
 
     @cached_property
-    def _ids(self) -> dict[str, int]:
+    def ids(self) -> dict[str, int]:
         return {word: index for index, word in enumerate(self.words)}
 
     @cached_property
@@ -39,11 +40,13 @@ class Lexicon:
         """By word id. Padding counts as a stop word."""
         return np.isin(self.words, self.stop_words)
 
-    def name_topics(self, topics: Array, words: Array) -> Array:
-        """With no known content word to go on, the network's topic would be arbitrary."""
-        blank = self.is_stop[words].reshape(len(words), -1).all(1)
-        return np.array([*self.topics, NO_TOPIC], object)[np.where(blank, -1, topics)]
-
     def bag(self, text: str) -> list[int]:
-        """The ids of a post's first known words."""
-        return list(filter(None, map(self._ids.get, words(text))))[:MAX_WORDS]
+        """The ids of a post's cues and first known words."""
+        found = words(text)
+        return list(filter(None, map(self.ids.get, cues(found) + found)))[:MAX_WORDS]
+
+    def bags(self, texts: Iterable[str]) -> Array:
+        """Padded ids, (texts, MAX_WORDS). A repeated text is read once."""
+        rows: dict[str, int] = {}
+        positions = [rows.setdefault(text, len(rows)) for text in texts]
+        return np.asarray(pad([self.bag(text) for text in rows], MAX_WORDS)[0][positions])

@@ -4,12 +4,14 @@ import logging
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from rumorwatch_models.arrays import Array, Rows, pad
 
@@ -17,9 +19,6 @@ log = logging.getLogger(__name__)
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 _CHECKPOINT_SECONDS = 120
-
-# cuDNN's attention compiles a kernel for each new shape, and every batch here has its own.
-torch.backends.cuda.enable_cudnn_sdp(False)
 
 
 def tensor(values: Any) -> Tensor:
@@ -31,11 +30,16 @@ def padded(rows: Rows) -> tuple[Tensor, Tensor]:
     return tensor(ids), tensor(mask)
 
 
-def mixed_precision() -> torch.autocast:
-    return torch.autocast(DEVICE.type, torch.bfloat16)
+@contextmanager
+def mixed_precision() -> Iterator[None]:
+    # On a CPU the fused attention's gradient is four times slower than the plain one's. On a GPU,
+    # cuDNN's compiles a kernel for each new shape, and every batch here has its own.
+    kernels = [SDPBackend.MATH] + [SDPBackend.EFFICIENT_ATTENTION] * (DEVICE.type == "cuda")
+    with torch.autocast(DEVICE.type, torch.bfloat16), sdpa_kernel(kernels):
+        yield
 
 
-def batches(lengths: Sequence[int], size: int, seed: int = 0) -> Iterator[Array]:
+def batches(lengths: Sequence[int] | Array, size: int, seed: int = 0) -> Iterator[Array]:
     """Endless shuffled batches of indices, each of similar lengths so that little is padding."""
     random, length = np.random.default_rng(seed), np.asarray(lengths)
     while True:
@@ -50,13 +54,16 @@ def optimise(
     stream: Iterator[Any],
     steps: int,
     rate: float,
-    checkpoint: Path,
+    checkpoint: Path | None = None,
 ) -> None:
-    """AdamW with warm-up and linear decay, over batches of `stream`. Resumes from a checkpoint."""
+    """AdamW with warm-up and linear decay, over batches of `stream`.
+
+    A long run names a checkpoint: it then reports its progress, and resumes where it stopped.
+    """
     parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
     optimiser = torch.optim.AdamW(parameters, rate, fused=True)
-    done, saved_at, running = 0, time.monotonic(), tensor(0.0)
-    if checkpoint.exists():
+    done, saved_at, running = 0, time.monotonic(), 0.0
+    if checkpoint and checkpoint.exists():
         done, weights, moments = torch.load(checkpoint, map_location=DEVICE)
         model.load_state_dict(weights)
         optimiser.load_state_dict(moments)
@@ -71,7 +78,9 @@ def optimise(
         nn.utils.clip_grad_norm_(parameters, 1.0)
         optimiser.step()
         optimiser.zero_grad()
-        running = torch.lerp(running, loss.detach().float(), 1 / min(step - done, 50))
+        if not checkpoint:
+            continue
+        running += (loss.item() - running) / min(step - done, 50)
         if step % max(1, steps // 10) == 0:
             log.info("%s: step %d of %d, loss %.3f", checkpoint.stem, step, steps, running)
         if time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
@@ -80,7 +89,8 @@ def optimise(
             partial.replace(checkpoint)
             saved_at = time.monotonic()
     model.eval()
-    checkpoint.unlink(missing_ok=True)
+    if checkpoint:
+        checkpoint.unlink(missing_ok=True)
 
 
 @torch.no_grad()

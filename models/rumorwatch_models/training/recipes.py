@@ -1,51 +1,44 @@
-"""How much training to do."""
+"""How much training to do, and which parts of the methods to use."""
 
 from dataclasses import dataclass
+
+# The parts that can be left out. `topics` and `discourse` are θ and π as inputs of classifiers.
+PARTS = frozenset({"memory", "discriminator", "graph", "topics", "discourse"})
 
 
 @dataclass(frozen=True)
 class Recipe:
-    # How many teachers vote on each task; with none, the encoder learns from gold labels alone.
-    teachers: dict[str, int]
-    # Each step of the encoder takes `gold_batch` examples of each task, and unlabelled posts.
-    gold_epochs: int
-    gold_batch: int
-    unlabelled_batch: int
-    rate: float
-    gold_weight: float
-    meaning_weight: float
+    parts: frozenset[str] = PARTS - {"graph", "topics"}
+    # How many replies and other posts the teachers label, and how many examples are written.
+    replies: int = 18_000
+    posts: int = 20_000
+    written: int = 9_000
+    teacher_epochs: float = 1
+    encoder_steps: int = 2_200
+    # Multiplies the examples in each step.
+    encoder_batches: int = 1
+    encoder_rate: float = 1.5e-3
     # The most claim and evidence pairs that the verifier trains on, and is checked on.
-    pairs: int
-    dev_pairs: int
-    pair_batch: int
-    pair_rate: float
+    pairs: int = 8_000
+    dev_pairs: int = 1_000
+    # About how many pairs of post and target the reader trains on.
+    target_pairs: int = 16_000
+    pair_batch: int = 16
+    pair_rate: float = 3e-4
 
 
 RECIPES = {
-    "shipped": Recipe(
-        teachers={},
-        gold_epochs=4,
-        gold_batch=20,
-        unlabelled_batch=12,
-        rate=1.5e-3,
-        gold_weight=1.0,
-        meaning_weight=4.0,
-        pairs=8_000,
-        dev_pairs=1_000,
-        pair_batch=16,
-        pair_rate=3e-4,
-    ),
-    "distilled": Recipe(
-        teachers={"stance": 4, "abuse": 1, "rumor": 1},
-        gold_epochs=10,
-        gold_batch=16,
-        unlabelled_batch=256,
-        rate=2e-3,
-        gold_weight=0.25,
-        meaning_weight=4.0,
+    "shipped": Recipe(),
+    "large": Recipe(
+        replies=80_000,
+        posts=60_000,
+        written=18_000,
+        teacher_epochs=2,
+        encoder_steps=4_000,
+        encoder_batches=4,
         pairs=300_000,
         dev_pairs=10_000,
-        pair_batch=128,
-        pair_rate=6e-4,
+        target_pairs=24_000,
+        pair_batch=64,
     ),
 }

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -10,38 +11,84 @@ import transformers
 from rumorwatch_models.corpora import DataFolder
 from rumorwatch_models.errors import ModelError
 from rumorwatch_models.folder import Backbone, ModelFolder
-from rumorwatch_models.training import teachers
-from rumorwatch_models.training.posts import train_posts
+from rumorwatch_models.serving.models import Models
+from rumorwatch_models.training.concepts import read_commonsense
+from rumorwatch_models.training.encoder import train_encoder
+from rumorwatch_models.training.features import Features
+from rumorwatch_models.training.heads import train_heads
+from rumorwatch_models.training.pairs import train_reader
 from rumorwatch_models.training.recipes import Recipe
+from rumorwatch_models.training.syllabus import Syllabus
+from rumorwatch_models.training.targets import train_targets
+from rumorwatch_models.training.teachers import teach
 from rumorwatch_models.training.topics import train_topics
 from rumorwatch_models.training.verifier import train_verifier
 
 log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class Backbones:
+    encoder: Backbone
+    pairs: Backbone
+    toxicity: Backbone
+
+
+@dataclass(frozen=True)
+class _Stage:
+    run: Callable[[], None]
+    # The files of earlier stages that it was fitted to. When one is made anew, so is this.
+    rests_on: tuple[Path, ...] = ()
+
+
+def _check_recipe(out: ModelFolder, work: Path, recipe: Recipe, graph: Path) -> None:
+    """Only the heads depend on the choice of parts, so a new choice refits them alone."""
+    sizes, parts = work / "recipe.txt", work / "parts.txt"
+    described = repr(replace(recipe, parts=frozenset()))
+    if sizes.exists() and sizes.read_text() != described:
+        raise ModelError(f"{out.path} was trained with another recipe. Choose a new folder.")
+    sizes.write_text(described)
+    chosen = sorted(recipe.parts)
+    if "graph" in recipe.parts:
+        read_commonsense(graph)  # A bad file is found now, and not hours from now.
+        chosen.append(str(graph.resolve()))
+    if not parts.exists() or parts.read_text() != repr(chosen):
+        out.heads.unlink(missing_ok=True)
+        out.targets.unlink(missing_ok=True)
+    parts.write_text(repr(chosen))
+
+
 def train(
-    data: DataFolder, out: ModelFolder, encoder: Backbone, verifier: Backbone, recipe: Recipe
+    data: DataFolder, models: Models, backbones: Backbones, recipe: Recipe, graph: Path
 ) -> None:
+    """Fills the folder of `models`, which serve each finished part to the stages after it."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+    out, features = models.folder, Features(models)
     work = out.path / "work"
     work.mkdir(parents=True, exist_ok=True)
-    note = work / "recipe.txt"
-    if note.exists() and note.read_text() != repr(recipe):
-        raise ModelError(f"{out.path} was trained with another recipe. Choose a new folder.")
-    note.write_text(repr(recipe))
-    if not out.topics.exists():
-        out.heads.unlink(missing_ok=True)  # They use the topic model's word ids.
-    stages: dict[Path, Callable[[], None]] = {out.topics: partial(train_topics, data, out, work)}
-    for task, seeds in recipe.teachers.items():
-        for seed in range(seeds):
-            teach = partial(teachers.train_teacher, data, verifier.fetch(), work, task, seed)
-            stages[teachers.answers_file(work, task, seed)] = teach
-    stages[out.heads] = partial(train_posts, data, encoder, out, work, recipe)
-    stages[out.verifier] = partial(train_verifier, data, verifier, out, work, recipe)
+    _check_recipe(out, work, recipe, graph)
+    syllabus = Syllabus(data, work, recipe)
+    stance, abuse = map(syllabus.answers_file, ("stance", "abuse"))
+    stages = {
+        out.topics: _Stage(partial(train_topics, data, out, work)),
+        stance: _Stage(lambda: teach(syllabus.stance_lesson(backbones.pairs), stance)),
+        abuse: _Stage(lambda: teach(syllabus.abuse_lesson(backbones.toxicity), abuse)),
+        out.encoder: _Stage(partial(train_encoder, data, backbones.encoder, out, work, recipe)),
+        out.heads: _Stage(partial(train_heads, features, syllabus), (out.topics, out.encoder)),
+        out.reader: _Stage(partial(train_reader, data, backbones.pairs, out, work, recipe)),
+        out.targets: _Stage(
+            partial(train_targets, features, data, recipe.parts, graph),
+            (out.topics, out.encoder, out.reader),
+        ),
+        out.verifier: _Stage(partial(train_verifier, data, backbones.pairs, out, work, recipe)),
+    }
+    for result, stage in stages.items():
+        if not all(file.exists() for file in stage.rests_on):
+            result.unlink(missing_ok=True)
     for result, stage in stages.items():
         if result.exists():
             log.info("%s is there already; delete it to train it again", result)
         else:
             log.info("Training %s", result.stem)
-            stage()
+            stage.run()

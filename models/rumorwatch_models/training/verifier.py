@@ -12,27 +12,19 @@ import numpy as np
 import torch
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import MultiLabelBinarizer
-from torch import Tensor
 
 from rumorwatch_models import adapters
 from rumorwatch_models.arrays import Array
 from rumorwatch_models.corpora import DataFolder, Row
 from rumorwatch_models.folder import Backbone, ModelFolder
 from rumorwatch_models.labels import VERDICTS
-from rumorwatch_models.post_sets import claim_key, in_slice
-from rumorwatch_models.training.loop import (
-    DEVICE,
-    batches,
-    mixed_precision,
-    optimise,
-    padded,
-    predict,
-    tensor,
-)
+from rumorwatch_models.pairs.network import PairModel
+from rumorwatch_models.pairs.tokens import PairTokenizer
+from rumorwatch_models.sets.labelled import in_slice, sample, text_key
+from rumorwatch_models.training.loop import DEVICE, predict
+from rumorwatch_models.training.pairs import tune
 from rumorwatch_models.training.recipes import Recipe
 from rumorwatch_models.verification.debiasing import BUCKETS, ClaimOnly, debias, features
-from rumorwatch_models.verification.network import PairModel
-from rumorwatch_models.verification.pairs import PairTokenizer
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +46,7 @@ class _Sets:
 
 
 def _claim_key(row: Row) -> str:
-    return claim_key(row["claim"])
+    return text_key(row["claim"])
 
 
 def _undecided(rows: list[Row], decided: list[Row]) -> list[Row]:
@@ -116,19 +108,9 @@ def train_verifier(
         pairs = tokenizer([row["claim"] for row in rows], [" ".join(r["evidence"]) for r in rows])
         return [windows[0] for windows in pairs]
 
-    def sample(rows: list[Row], most: int) -> list[Row]:
-        return random.Random(0).sample(rows, min(most, len(rows)))
-
     train, size = sample(sets.train, recipe.pairs), recipe.pair_batch
-    rows, labels = inputs(train), tensor(_labels(train))
-
-    def loss(batch: Array) -> Tensor:
-        with mixed_precision():
-            logits = model(*padded([rows[index] for index in batch]))
-        return torch.nn.functional.cross_entropy(logits.float(), labels[batch])
-
-    stream, steps = batches(list(map(len, rows)), size), math.ceil(len(rows) / size)
-    optimise(model, loss, stream, steps, recipe.pair_rate, work / "verifier.pt")
+    steps = math.ceil(len(train) / size)
+    tune(model, inputs(train), _labels(train), size, steps, recipe.pair_rate, work / "verifier.pt")
 
     weights = _claim_only_weights(sets.fever)
     fever_dev = sample(sets.fever_dev, recipe.dev_pairs)

@@ -11,7 +11,7 @@ import numpy as np
 from safetensors.numpy import load_file, save
 
 from rumorwatch_models.arrays import Array, softmax
-from rumorwatch_models.verification.pairs import untokenize
+from rumorwatch_models.pairs.tokens import untokenize
 
 BUCKETS = 2**17
 

@@ -24,15 +24,21 @@ _DEMO = Path(__file__).parents[1] / "sources" / "demo.jsonl"
 def _pipeline(settings: "Settings", publish: bool) -> Iterator["Pipeline"]:
     from rumorwatch.inference.local import open_models
     from rumorwatch.pipeline.batches import Pipeline
+    from rumorwatch.pipeline.rereading import Rereader
     from rumorwatch.stack.state import postgres_url
     from rumorwatch.store.database import Database
+    from rumorwatch.store.targets import watched
+    from rumorwatch_models.folder import FOR_POSTS, FOR_TARGETS
 
     models = open_models(settings.models, settings.cache)
-    models.runtime.post_files()
     with postgres_url(settings) as url, closing(Database(url)) as database:
         # Only a server that goes away later is waited for.
-        database.check()
-        yield Pipeline(database, models, settings.alerts, publish)
+        with database.transaction() as db:
+            has_targets = bool(watched(db))
+        models.runtime.prepare(*FOR_POSTS, *(FOR_TARGETS if has_targets else ()))
+        with closing(Database(url)) as second, Rereader(second, models).in_background():
+            yield Pipeline(database, models, settings.alerts, publish)
+            Rereader(database, models).finish()
 
 
 def _play(pipeline: "Pipeline", source: Path, batch_size: int) -> int:

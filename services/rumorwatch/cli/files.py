@@ -10,7 +10,6 @@ from rumorwatch.cli.reports import FILE, Summary, print_json
 
 if TYPE_CHECKING:
     from rumorwatch.posts import Key, Post
-    from rumorwatch_models.serving.interface import Inference
 
 
 def _as_given(post: "Post", name: str | None) -> str | int | None:
@@ -23,15 +22,25 @@ def _as_given(post: "Post", name: str | None) -> str | int | None:
 
 @click.command()
 @click.argument("file", type=FILE)
-def label(file: Path) -> None:
+@click.option(
+    "--target",
+    "targets",
+    metavar="TEXT",
+    multiple=True,
+    help="Also give each post's stance toward this. May be repeated.",
+)
+@click.option("--words", is_flag=True, help="Also mark each word as a topic or a discourse word.")
+def label(file: Path, targets: tuple[str, ...], words: bool) -> None:
     """Print the labels of each post in FILE, a JSON line a post. Needs no servers."""
     from rumorwatch.inference.local import open_models
     from rumorwatch.pipeline import intake
     from rumorwatch.pipeline.offline import label_all
     from rumorwatch.settings import load_settings
     from rumorwatch.sources.files import in_batches, read_records
+    from rumorwatch.targets import check_targets
+    from rumorwatch_models.folder import FOR_POSTS, FOR_TARGETS
 
-    settings, summary = load_settings(), Summary()
+    settings, summary, names = load_settings(), Summary(), check_targets(targets)
     posts: dict[Key, Post] = {}
     usable = 0
     for batch in in_batches(read_records(file), 4_096):
@@ -40,7 +49,10 @@ def label(file: Path) -> None:
         usable += len(batch) - len(letters)
         summary.refuse(letters)
     models = open_models(settings.models, settings.cache)
-    for post, labels, conversation in label_all(models, posts, settings.alerts):
+    if posts:
+        models.runtime.prepare(*FOR_POSTS, *(FOR_TARGETS if names else ()))
+    for post, labels, conversation, sides in label_all(models, posts, settings.alerts, names):
+        marked = {"words": models.mark(post.text, labels.topic, labels.discourse)} if words else {}
         print_json(
             {
                 "id": _as_given(post, post.id),
@@ -48,12 +60,14 @@ def label(file: Path) -> None:
                 "conversation_id": _as_given(post, post.conversation_id),
                 "stance": labels.stance,
                 "stance_reason": None if labels.stance else "root_unknown",
-                "targets": {},
+                "targets": sides,
                 "topic": labels.topic,
                 "discourse": labels.discourse,
                 "abuse": labels.abuse,
+                "checkable": labels.checkable,
                 "rumor": conversation and conversation.rumor,
                 "claim_id": conversation and conversation.claim_id,
+                **marked,
             }
         )
     summary.counts.update(labelled=len(posts), repeated=usable - len(posts))
@@ -67,19 +81,14 @@ def verify(file: Path) -> None:
 
     Rows have id, claim and evidence. Uses Triton when it is up or set, else this process.
     """
-    from rumorwatch.inference.client import TritonModels
-    from rumorwatch.inference.local import open_models
+    from rumorwatch.inference.choice import nearest_models
     from rumorwatch.settings import load_settings
     from rumorwatch.sources.files import in_batches, read_records
     from rumorwatch.stack.state import with_local_servers
     from rumorwatch.verification import verify_records
 
     settings, summary = with_local_servers(load_settings()), Summary()
-    models: Inference = (
-        TritonModels(settings.triton)
-        if settings.triton.address
-        else open_models(settings.models, settings.cache)
-    )
+    models = nearest_models(settings)
     for batch in in_batches(read_records(file), 64):
         verdicts, letters = verify_records(models, batch)
         for verdict in verdicts:

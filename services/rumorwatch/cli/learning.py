@@ -1,6 +1,7 @@
 """`train`, `evaluate` and `models`."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -8,6 +9,13 @@ import click
 log = logging.getLogger(__name__)
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
+# Named here too, since the modules that define them take seconds to import.
+PART_NAMES = ("memory", "discriminator", "graph", "topics", "discourse")
+TASK_NAMES = (
+    *("stance", "rumor", "abuse", "checkable"),
+    *("targets", "transfer", "graph", "topics", "verifier"),
+)
+_PART = click.Choice(PART_NAMES)
 _data = click.option(
     "--data",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
@@ -21,27 +29,48 @@ _data = click.option(
 @click.option("--out", type=_FOLDER, default="trained", help="The model folder to make.")
 @click.option(
     "--recipe",
-    type=click.Choice(["shipped", "distilled"]),
+    type=click.Choice(["shipped", "large"]),
     default="shipped",
-    help="shipped suits a CPU; distilled adds teacher models and wants a GPU.",
+    help="shipped suits a CPU; large trains on more, for longer, and wants a GPU.",
 )
-def train(data: Path, out: Path, recipe: str) -> None:
+@click.option("--with", "added", type=_PART, multiple=True, help="Use a part that is off.")
+@click.option("--without", "dropped", type=_PART, multiple=True, help="Leave a part out.")
+@click.option(
+    "--graph",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="ConceptNet, in place of the data folder's. Implies --with graph.",
+)
+def train(
+    data: Path,
+    out: Path,
+    recipe: str,
+    added: tuple[str, ...],
+    dropped: tuple[str, ...],
+    graph: Path | None,
+) -> None:
     """Remake the models from a data folder. A stopped run carries on where it was."""
+    from rumorwatch.inference.local import open_models
     from rumorwatch.settings import load_settings
+    from rumorwatch_models import folder
     from rumorwatch_models.corpora import DataFolder
-    from rumorwatch_models.folder import ENCODER_BACKBONE, VERIFIER_BACKBONE, Backbone, ModelFolder
     from rumorwatch_models.training import stages
     from rumorwatch_models.training.recipes import RECIPES
 
-    chosen = load_settings().models
-    encoder, verifier = (
-        Backbone(str(folder.resolve())) if folder else default
-        for folder, default in (
-            (chosen.encoder_backbone, ENCODER_BACKBONE),
-            (chosen.verifier_backbone, VERIFIER_BACKBONE),
+    settings, sets = load_settings(), DataFolder(data)
+    chosen = settings.models
+    backbones = stages.Backbones(
+        *(
+            folder.Backbone(str(path.resolve())) if path else default
+            for path, default in (
+                (chosen.encoder_backbone, folder.ENCODER_BACKBONE),
+                (chosen.verifier_backbone, folder.VERIFIER_BACKBONE),
+                (chosen.toxicity_backbone, folder.TOXICITY_BACKBONE),
+            )
         )
     )
-    stages.train(DataFolder(data), ModelFolder(out), encoder, verifier, RECIPES[recipe])
+    parts = RECIPES[recipe].parts.union(added, ["graph"] if graph else []).difference(dropped)
+    made = open_models(chosen.model_copy(update={"folder": out}), settings.cache)
+    stages.train(sets, made, backbones, replace(RECIPES[recipe], parts=parts), graph or sets.graph)
     log.info("Done. To use these models, set RUMORWATCH_MODELS_FOLDER=%s", out.resolve())
 
 
@@ -50,29 +79,29 @@ def train(data: Path, out: Path, recipe: str) -> None:
 @click.option(
     "--task",
     "tasks",
-    type=click.Choice(["stance", "rumor", "abuse", "discourse", "verifier"]),
+    type=click.Choice(TASK_NAMES),
     multiple=True,
     help="Score only this. May be repeated.",
 )
 def evaluate(data: Path, tasks: tuple[str, ...]) -> None:
-    """Score the served models on the test sets, beside simple baselines."""
+    """Score the served models on the test sets, beside simple baselines and ablations."""
     from tabulate import tabulate
 
     from rumorwatch.inference.local import open_models
     from rumorwatch.settings import load_settings
     from rumorwatch_models.corpora import DataFolder
-    from rumorwatch_models.evaluation import TASKS
+    from rumorwatch_models.evaluation.tasks import TASKS
+    from rumorwatch_models.training.features import Features
 
-    settings, rows = load_settings(), []
-    served = open_models(settings.models, settings.cache)
+    settings = load_settings()
+    features = Features(open_models(settings.models, settings.cache))
     for task in tasks or TASKS:
         log.info("Scoring %s", task)
-        for score in TASKS[task](served, DataFolder(data)):
-            rows.append(
-                (score.measure, score.rows, score.served, score.baseline, score.baseline_name)
-            )
-    headers = ("measure", "rows", "served", "baseline", "the baseline is")
-    click.echo(tabulate(rows, headers, "github", floatfmt=".1f"))
+        for table in TASKS[task](features, DataFolder(data)):
+            rows = [(name, *figures) for name, figures in table.rows.items()]
+            formats = ["", *(".3f" if c in table.fractions else ".1f" for c in table.columns)]
+            text = tabulate(rows, ["model", *table.columns], "github", floatfmt=formats)
+            click.echo(f"{table.title}\n\n{text}\n")
 
 
 @click.group()

@@ -11,7 +11,6 @@ from rumorwatch.cli.reports import DEAD_LETTERS, FILE, Summary
 from rumorwatch.errors import UserError
 
 if TYPE_CHECKING:
-    from rumorwatch.records import DeadLetter
     from rumorwatch.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -54,18 +53,23 @@ def down() -> None:
     supervisor.down(load_settings())
 
 
-def _refused_by_workers(settings: "Settings", source: Path, seconds: float) -> list["DeadLetter"]:
-    """Only a worker can see that a record contradicts a stored post."""
+def _settle(settings: "Settings", source: Path, summary: Summary) -> None:
+    """Offsets show neither the second readings nor the records that contradict a stored post."""
     from rumorwatch.pipeline.intake import CONTRADICTION
+    from rumorwatch.pipeline.rereading import await_rereading
     from rumorwatch.sources.files import source_name
     from rumorwatch.stack.state import postgres_url, read_state
     from rumorwatch.store import dead_letters
-    from rumorwatch.store.database import connect
+    from rumorwatch.store.database import Database
 
     if not (settings.postgres.url or read_state(settings)):
-        return []
-    with postgres_url(settings) as url, connect(url()) as db:
-        return dead_letters.recent(db, source_name(source), CONTRADICTION, seconds)
+        return
+    with postgres_url(settings) as url, closing(Database(url)) as database:
+        with database.transaction() as db:
+            refused = dead_letters.recent(db, source_name(source), CONTRADICTION, summary.seconds)
+        summary.counts["processed"] -= len(refused)
+        summary.refuse(refused)
+        await_rereading(database)
 
 
 @click.command()
@@ -87,9 +91,7 @@ def ingest(source: Path, wait: bool) -> None:
             summary.refuse(letters)
         if wait:
             stream.wait()
-            contradictions = _refused_by_workers(settings, source, summary.seconds)
-            summary.counts["processed"] -= len(contradictions)
-            summary.refuse(contradictions)
+            _settle(settings, source, summary)
     summary.close(DEAD_LETTERS)
 
 
@@ -98,6 +100,7 @@ def worker() -> None:
     """Label the posts in Kafka, as one of any number of workers."""
     from rumorwatch.inference.client import TritonModels
     from rumorwatch.pipeline.batches import Pipeline
+    from rumorwatch.pipeline.rereading import Rereader
     from rumorwatch.pipeline.retries import patiently
     from rumorwatch.stack.state import postgres_url
     from rumorwatch.store.database import Database
@@ -112,4 +115,5 @@ def worker() -> None:
         pipeline = Pipeline(database, TritonModels(settings.triton), settings.alerts)
         patiently(database.check, pipeline.stopping)
         publisher = Publisher(settings.kafka, Database(url))
-        run_worker(settings.kafka, pipeline, publisher, settings.folder("faust"))
+        with Rereader(Database(url), TritonModels(settings.triton)).in_background():
+            run_worker(settings.kafka, pipeline, publisher, settings.folder("faust"))

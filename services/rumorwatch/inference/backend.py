@@ -1,7 +1,6 @@
 """The class that Triton's Python backend runs for each model."""
 
 import json
-import os
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +17,6 @@ class TritonPythonModel:
     def initialize(self, arguments: dict[str, str]) -> None:
         parameters = json.loads(arguments["model_config"])["parameters"]
         method = parameters["method"]["string_value"]
-        if method == "verify":
-            os.nice(10)  # Verification never holds up labelling.
         settings = ServingSettings()
         weights = Path(arguments["model_repository"], arguments["model_version"], "weights")
         models = open_models(settings.models.model_copy(update={"folder": weights}), settings.cache)

@@ -13,7 +13,15 @@ from rumorwatch.inference.signatures import SIGNATURES, model_name
 from rumorwatch.inference.tensors import from_wire, to_wire
 from rumorwatch.settings import TritonSettings
 from rumorwatch_models.arrays import Array
-from rumorwatch_models.serving.interface import Encoded, PostLabels, Rumors, Verification, Versions
+from rumorwatch_models.serving.interface import (
+    Encoded,
+    PostLabels,
+    Probes,
+    Rumors,
+    TargetStances,
+    Verification,
+    Versions,
+)
 
 _ANSWER_SECONDS = 300
 _CHANNEL = [
@@ -51,8 +59,14 @@ class TritonModels:
     def label(self, texts: Array, vectors: Array, places: Array) -> PostLabels:
         return PostLabels(**self._ask("label", self._version, texts, vectors, places))
 
-    def rumor(self, roots: Array, tallies: Array) -> Rumors:
-        return Rumors(**self._ask("rumor", self._version, roots, tallies))
+    def rumor(self, texts: Array, roots: Array, tallies: Array) -> Rumors:
+        return Rumors(**self._ask("rumor", self._version, texts, roots, tallies))
+
+    def probe(self, targets: Array, vectors: Array) -> Probes:
+        return Probes(**self._ask("probe", self._version, targets, vectors))
+
+    def reread(self, texts: Array, vectors: Array) -> TargetStances:
+        return TargetStances(**self._ask("reread", self._version, texts, vectors))
 
     def verify(self, claims: Array, evidence: Array) -> Verification:
         return Verification(**self._ask("verify", "", claims, evidence))

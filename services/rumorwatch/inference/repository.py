@@ -19,8 +19,8 @@ def write_repository(folder: ModelFolder, target: Path) -> None:
     """Replaces Rumorwatch's own models in `target`, and leaves any others alone."""
     for method, signature in SIGNATURES.items():
         verifies = method == "verify"
-        version = folder.verifier_version if verifies else folder.version
-        parameters = {"method": method, "version": version, "encoder": folder.encoder_id}
+        version = folder.digest("verifier") if verifies else folder.version
+        parameters = {"method": method, "version": version, "encoder": folder.digest("encoder")}
         config = ModelConfig(
             name=model_name(method),
             backend="python",

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from rumorwatch_models.labels import STANCES, VERDICTS
+from rumorwatch_models.labels import ROLES, STANCES, TARGET_STANCES, VERDICTS
 
 # A tensor's Triton type, and its shape after the batch axis. -1 is any size.
 Tensors = dict[str, tuple[str, tuple[int, ...]]]
@@ -15,20 +15,33 @@ class Signature:
     max_batch: int
 
 
-_TEXT, _NUMBER = ("STRING", ()), ("FP32", ())
+_TEXT, _NUMBER, _VECTOR = ("STRING", ()), ("FP32", ()), ("FP16", (-1,))
 _VERDICTS = ("FP32", (len(VERDICTS),))
 
 SIGNATURES = {
-    "encode": Signature({"texts": _TEXT}, {"vectors": ("FP16", (-1,))}, 2_048),
+    "encode": Signature({"texts": _TEXT}, {"vectors": _VECTOR}, 2_048),
     "label": Signature(
         {"texts": ("STRING", (3,)), "vectors": ("FP16", (3, -1)), "places": ("INT64", ())},
-        {"stances": ("FP32", (len(STANCES),)), "topics": _TEXT, "roles": _TEXT, "abuse": _NUMBER},
+        {
+            "stances": ("FP32", (len(STANCES),)),
+            "topics": _TEXT,
+            "roles": _TEXT,
+            "role_numbers": ("INT64", ()),
+            "abuse": _NUMBER,
+            "checkable": _NUMBER,
+        },
         2_048,
     ),
     "rumor": Signature(
-        {"roots": ("FP16", (-1,)), "tallies": ("INT64", (len(STANCES),))},
+        {"texts": _TEXT, "roots": _VECTOR, "tallies": ("INT64", (len(STANCES) + ROLES,))},
         {"probabilities": _NUMBER},
         2_048,
+    ),
+    "probe": Signature({"targets": _TEXT, "vectors": _VECTOR}, {"probes": ("FP32", (-1,))}, 2_048),
+    "reread": Signature(
+        {"texts": ("STRING", (2,)), "vectors": ("FP16", (2, -1))},
+        {"probabilities": ("FP32", (len(TARGET_STANCES),))},
+        256,
     ),
     "verify": Signature(
         {"claims": _TEXT, "evidence": _TEXT},

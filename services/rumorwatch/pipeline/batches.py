@@ -4,20 +4,23 @@ import threading
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from rumorwatch.alerts import Alert, check
 from rumorwatch.errors import ContentionError
 from rumorwatch.pipeline import intake, labelling, threads
 from rumorwatch.pipeline.labelling import Conversation, Encoded, chunks
 from rumorwatch.pipeline.retries import patiently
+from rumorwatch.pipeline.watchlist import Watchlist
 from rumorwatch.posts import Key, Post
 from rumorwatch.records import DeadLetter, Record
 from rumorwatch.settings import AlertSettings
 from rumorwatch.store import alerts as alert_rows
 from rumorwatch.store import conversations as conversation_rows
-from rumorwatch.store import dead_letters
+from rumorwatch.store import dead_letters, target_stances
 from rumorwatch.store import labels as label_rows
 from rumorwatch.store import posts as post_rows
+from rumorwatch.store import targets as target_rows
 from rumorwatch.store.database import Connection, Database
 from rumorwatch_models.serving.interface import Inference, Versions
 
@@ -32,6 +35,14 @@ class Outcome:
     undated: int = 0
     letters: list[DeadLetter] = field(default_factory=list)
     alerts: list[Alert] = field(default_factory=list)
+
+
+def recall(
+    db: Connection, models: Inference, keys: set[Key], versions: Versions
+) -> dict[Key, Encoded]:
+    """Stored posts with their vectors. A vector from another encoder is made again."""
+    found, outdated = post_rows.find_encoded(db, keys, versions.encoder)
+    return found | labelling.encode(models, outdated)
 
 
 def _lock(
@@ -55,6 +66,10 @@ class Pipeline:
     publish: bool = True
     stopping: threading.Event = field(default_factory=threading.Event)
     _full_sweep_at: float = 0
+
+    @cached_property
+    def _watchlist(self) -> Watchlist:
+        return Watchlist(self.models)
 
     def process(self, records: Sequence[Record]) -> Outcome:
         """Returns once everything is committed. Only then may the source forget the records."""
@@ -88,11 +103,17 @@ class Pipeline:
         # 2. Posts, labels, counts, alerts and outgoing messages commit together. Split in two, a
         #    crash between the parts would leave posts that a replay skips as already done.
         with self.database.transaction() as db:
+            edited = {key for key, old in before.items() if old.text != changed[key].text}
+            unread = [encoded[key] for key in changed if key in edited or key not in before]
+            targets = target_rows.watched(db)
+            about = list(self._watchlist.find(unread, list(targets), versions))
             conversations = _lock(db, changed, before)
             post_rows.insert(db, new)
             post_rows.update(db, [changed[key] for key in before])
             post_rows.save_vectors(db, list(encoded.values()), versions.encoder)
             dead_letters.save(db, letters)
+            target_stances.forget(db, edited)
+            target_stances.add(db, [(each.post.key, targets[name]) for each, name in about])
             raised = self._settle(db, changed, before, conversations, versions)
 
         unchanged = len(batch.read) + len(batch.letters) - len(letters) - len(changed)
@@ -132,12 +153,14 @@ class Pipeline:
 
         # A late parent or root reruns only the heads, on stored vectors.
         stale = {*changed, *post_rows.find_dependents(db, changed.values(), rerooted)}
-        root_posts = self._recall(db, {(key[0], root) for key, root in roots.items()}, versions)
+        root_posts = recall(
+            db, self.models, {(key[0], root) for key, root in roots.items()}, versions
+        )
         for keys in chunks(sorted(stale)):
-            own = self._recall(db, set(keys), versions)
+            own = recall(db, self.models, set(keys), versions)
             known = root_posts | own
             parents = {each.post.parent for each in own.values() if each.post.parent}
-            known |= self._recall(db, parents - known.keys(), versions)
+            known |= recall(db, self.models, parents - known.keys(), versions)
             labels = labelling.label(self.models, list(own.values()), known, conversations)
             replaced = label_rows.replace(db, dict(zip(own, labels, strict=True)), versions.labels)
             for (key, each), new in zip(own.items(), labels, strict=True):
@@ -152,8 +175,3 @@ class Pipeline:
             alert.conversation.claim_id = alert_rows.save(db, alert, self.publish)
         conversation_rows.save(db, list(conversations.values()))
         return raised
-
-    def _recall(self, db: Connection, keys: set[Key], versions: Versions) -> dict[Key, Encoded]:
-        """Stored posts with their vectors. A vector from another encoder is made again."""
-        found, outdated = post_rows.find_encoded(db, keys, versions.encoder)
-        return found | labelling.encode(self.models, outdated)

@@ -8,7 +8,7 @@ import numpy as np
 
 from rumorwatch.posts import Key, Post
 from rumorwatch_models.arrays import Array, texts_array
-from rumorwatch_models.labels import STANCES, Place
+from rumorwatch_models.labels import ROLES, STANCES, Place
 from rumorwatch_models.serving.interface import Inference
 from rumorwatch_models.text import READ_CHARACTERS
 
@@ -30,7 +30,9 @@ class Labels:
     stance_probability: float | None
     topic: str
     discourse: str
+    role: int
     abuse: float
+    checkable: float
 
 
 @dataclass(slots=True)
@@ -41,6 +43,8 @@ class Conversation:
     posts: int = 0
     # Replies by stance, in the order of STANCES.
     tally: list[int] = field(default_factory=lambda: [0] * len(STANCES))
+    # Replies by discourse role.
+    roles: list[int] = field(default_factory=lambda: [0] * ROLES)
     rumor: float | None = None
     claim_id: int | None = None
 
@@ -48,11 +52,12 @@ class Conversation:
         """Adds a post's labels to the tally, or with -1 takes back the ones it had."""
         if labels and labels.stance and not labels.is_root:
             self.tally[STANCES.index(labels.stance)] += times
+            self.roles[labels.role] += times
 
 
-def chunks(items: Sequence[_T]) -> Iterator[Sequence[_T]]:
+def chunks(items: Sequence[_T], size: int = _CHUNK) -> Iterator[Sequence[_T]]:
     """Pieces small enough to hold with their vectors, however large a conversation or file is."""
-    return (items[start : start + _CHUNK] for start in range(0, len(items), _CHUNK))
+    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 def encode(models: Inference, posts: Sequence[Post]) -> dict[Key, Encoded]:
@@ -99,10 +104,12 @@ def label(
         Labels(
             is_root=bool(places[row] == Place.ROOT),
             stance=STANCES[stance] if roots[row] else None,
-            stance_probability=_rounded(answer.stances[row, stance]) if roots[row] else None,
+            stance_probability=rounded(answer.stances[row, stance]) if roots[row] else None,
             topic=answer.topics[row],
             discourse=answer.roles[row],
-            abuse=_rounded(answer.abuse[row]),
+            role=int(answer.role_numbers[row]),
+            abuse=rounded(answer.abuse[row]),
+            checkable=rounded(answer.checkable[row]),
         )
         for row, stance in enumerate(answer.stances.argmax(1))
     ]
@@ -115,10 +122,12 @@ def score_rumors(
     rooted = [(each, known[each.platform, each.root_id]) for each in conversations if each.root_id]
     if rooted:
         roots = np.stack([root.vector for _, root in rooted])
-        scores = models.rumor(roots, np.array([each.tally for each, _ in rooted])).probabilities
+        texts = texts_array(root.post.text[:READ_CHARACTERS] for _, root in rooted)
+        tallies = np.array([each.tally + each.roles for each, _ in rooted])
+        scores = models.rumor(texts, roots, tallies).probabilities
         for (conversation, _), score in zip(rooted, scores, strict=True):
-            conversation.rumor = _rounded(score)
+            conversation.rumor = rounded(score)
 
 
-def _rounded(probability: float) -> float:
+def rounded(probability: float) -> float:
     return round(float(probability), 4)

@@ -1,22 +1,52 @@
 """The pipeline's steps on posts held in memory, with no servers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
+from typing import NamedTuple
 
 from tqdm import tqdm
 
 from rumorwatch import alerts
 from rumorwatch.pipeline import labelling, threads
 from rumorwatch.pipeline.labelling import Conversation, Encoded, Labels, chunks
+from rumorwatch.pipeline.watchlist import Watchlist
 from rumorwatch.posts import Key, Post
 from rumorwatch.settings import AlertSettings
 from rumorwatch_models.serving.interface import Inference
 
 
+class Labelled(NamedTuple):
+    post: Post
+    labels: Labels
+    # Only a root has it.
+    conversation: Conversation | None
+    targets: dict[str, str]
+
+
+def _sides(
+    models: Inference, posts: Sequence[Encoded], targets: Sequence[str]
+) -> dict[tuple[Key, str], str]:
+    """The stance of each post that is about a target."""
+    if not targets:
+        return {}
+    watchlist, versions, sides = Watchlist(models), models.pin(), {}
+    # Copies of a post stand together, so that they are read once.
+    pairs = sorted(watchlist.find(posts, targets, versions), key=lambda pair: pair[0].post.text)
+    with tqdm(total=len(pairs), desc="targets", unit="post", leave=False, disable=None) as progress:
+        for some in chunks(pairs, 512):
+            for (each, name), (side, _) in zip(some, watchlist.reread(some, versions), strict=True):
+                sides[each.post.key, name] = side
+            progress.update(len(some))
+    return sides
+
+
 def label_all(
-    models: Inference, unplaced: Mapping[Key, Post], settings: AlertSettings
-) -> Iterator[tuple[Post, Labels, Conversation | None]]:
-    """Each post in the order given, with its labels and, for a root, its conversation."""
+    models: Inference,
+    unplaced: Mapping[Key, Post],
+    settings: AlertSettings,
+    targets: Sequence[str] = (),
+) -> Iterator[Labelled]:
+    """Each post in the order given."""
     posts = list(threads.place(unplaced, {}).values())
     roots = threads.choose_roots(posts, {})
     keys = dict.fromkeys(key for post in posts if (key := post.conversation))
@@ -42,9 +72,9 @@ def label_all(
         for conversation in scored:
             if alerts.check(conversation, settings):
                 conversation.claim_id = next(claim_ids)
+    sides = _sides(models, list(known.values()), targets)
     for post, own in zip(posts, labels, strict=True):
-        yield (
-            post,
-            own,
-            conversations[post.conversation] if post.conversation and own.is_root else None,
+        rooted = conversations[post.conversation] if post.conversation and own.is_root else None
+        yield Labelled(
+            post, own, rooted, {name: sides.get((post.key, name), "none") for name in targets}
         )

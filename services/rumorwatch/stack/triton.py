@@ -61,8 +61,7 @@ def prepare(settings: Settings, port: int) -> Launch:
         )
     programs = cached(settings.cache, f"triton-{_VERSION}-python{_PYTHON}", _fetch)
     models = open_models(settings.models, settings.cache)
-    models.runtime.post_files()
-    models.runtime.verifier_files()
+    models.runtime.prepare(*models.folder.parts)
     folder, server = settings.folder("triton"), programs / "pytriton" / "tritonserver"
     write_repository(models.folder, folder / "models")
 
@@ -98,7 +97,7 @@ def prepare(settings: Settings, port: int) -> Launch:
         "RUMORWATCH_CACHE": link("cache", settings.cache),
         "RUMORWATCH_MODELS_FOLDER": "",  # The repository has its own copy.
         "RUMORWATCH_MODELS_DEVICE": settings.models.device,
-        "RUMORWATCH_MODELS_ENCODER_BACKBONE": link("encoder", models.folder.encoder_backbone()),
-        "RUMORWATCH_MODELS_VERIFIER_BACKBONE": link("verifier", models.folder.verifier_backbone()),
+        "RUMORWATCH_MODELS_ENCODER_BACKBONE": link("encoder", models.folder.backbone("encoder")),
+        "RUMORWATCH_MODELS_VERIFIER_BACKBONE": link("verifier", models.folder.backbone("verifier")),
     }
     return Launch([server / "bin" / "tritonserver", *flags], environment, folder)

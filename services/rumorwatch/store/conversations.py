@@ -7,6 +7,7 @@ from dataclasses import asdict
 from rumorwatch.pipeline.labelling import Conversation
 from rumorwatch.posts import Key, Post
 from rumorwatch.store.database import Connection, columns
+from rumorwatch_models.labels import ROLES
 
 
 def lock(db: Connection, posts: Iterable[Post]) -> dict[Key, Conversation]:
@@ -14,14 +15,14 @@ def lock(db: Connection, posts: Iterable[Post]) -> dict[Key, Conversation]:
     keys = columns(sorted({post.conversation for post in posts if post.conversation}), 2)
     # An update that never applies still locks the row.
     db.execute(
-        """INSERT INTO store.conversations (platform, id)
-           SELECT * FROM unnest(%b::text[], %b::text[])
+        """INSERT INTO store.conversations (platform, id, roles)
+           SELECT *, array_fill(0, ARRAY[%s::int]) FROM unnest(%b::text[], %b::text[])
            ON CONFLICT (id, platform) DO UPDATE SET posts = 0 WHERE false""",
-        keys,
+        [ROLES, *keys],
     )
     rows = db.execute(
         """SELECT platform, id, root_id, posts, ARRAY[supports, denies, queries, comments],
-                  rumor, claim_id
+                  roles, rumor, claim_id
            FROM unnest(%b::text[], %b::text[]) AS k (platform, id)
            JOIN store.conversations USING (platform, id)""",
         keys,
@@ -33,10 +34,11 @@ def save(db: Connection, conversations: Sequence[Conversation]) -> None:
     db.execute(
         """UPDATE store.conversations c
            SET root_id = k.root_id, posts = k.posts, rumor = k.rumor, claim_id = k.claim_id,
+               roles = k.roles,
                supports = tally[1], denies = tally[2], queries = tally[3], comments = tally[4]
            FROM json_to_recordset(%s) AS k (
-               platform text, id text, root_id text, posts int, tally int[], rumor real,
-               claim_id bigint)
+               platform text, id text, root_id text, posts int, tally int[], roles int[],
+               rumor real, claim_id bigint)
            WHERE (c.id, c.platform) = (k.id, k.platform)""",
         [json.dumps([asdict(conversation) for conversation in conversations])],
     )

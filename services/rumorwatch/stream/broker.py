@@ -7,10 +7,18 @@ from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
 from kafka import KafkaAdminClient, KafkaProducer, TopicPartition
-from kafka.errors import KafkaError, KafkaTimeoutError, TopicAlreadyExistsError
+from kafka.errors import (
+    KafkaError,
+    KafkaTimeoutError,
+    RequestTimedOutError,
+    TopicAlreadyExistsError,
+)
 
 from rumorwatch.errors import UnavailableError
 from rumorwatch.settings import KafkaSettings
+
+# The last try before a deadline gets only what is left of it, and so ends in the second of these.
+_TIMEOUTS = (KafkaTimeoutError, RequestTimedOutError)
 
 
 class Message(NamedTuple):
@@ -50,7 +58,7 @@ class _Complaints(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         for value in record.args or ():
-            if isinstance(value, Exception) and not isinstance(value, KafkaTimeoutError):
+            if isinstance(value, Exception) and not isinstance(value, _TIMEOUTS):
                 self.last = str(value)
 
 
@@ -65,7 +73,7 @@ def _reaching(settings: KafkaSettings) -> Iterator[None]:
     try:
         yield
     except KafkaError as error:
-        cause = _complaints.last if isinstance(error, KafkaTimeoutError) else ""
+        cause = _complaints.last if isinstance(error, _TIMEOUTS) else ""
         problem = f"Kafka at {settings.servers} is not available: {cause or error}."
         # A broker hangs up on a refused login, often before the client has read why.
         if "disconnected" in problem or "Authentication" in problem:

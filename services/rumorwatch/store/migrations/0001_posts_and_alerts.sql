@@ -36,10 +36,39 @@ CREATE TABLE store.labels (
     stance_probability real,
     topic              text NOT NULL,
     discourse          text NOT NULL,
+    -- The discourse role's number, by which a conversation counts it.
+    role               smallint NOT NULL,
     abuse              real NOT NULL,
-    targets            jsonb NOT NULL DEFAULT '{}',
+    checkable          real NOT NULL,
     model_version      text NOT NULL
 );
+
+CREATE TABLE store.targets (
+    id           integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    name         text NOT NULL,
+    -- The name without its case and spacing.
+    key          store.id NOT NULL UNIQUE,
+    added_at     timestamptz NOT NULL DEFAULT now(),
+    -- Post numbers. Every post from scanned_from on has been checked for being about the target,
+    -- and a scan moves it back until it reaches wanted_from.
+    wanted_from  bigint NOT NULL,
+    scanned_from bigint NOT NULL
+);
+
+-- Only for the posts that are about a target. A checked post with no row is `none`.
+CREATE TABLE store.target_stances (
+    id            bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    post          bigint NOT NULL REFERENCES store.posts ON DELETE CASCADE,
+    target        integer NOT NULL REFERENCES store.targets ON DELETE CASCADE,
+    -- Null while the post waits for the pair model.
+    stance        text CHECK (stance IN ('favor', 'against', 'none')),
+    probability   real,
+    model_version text,
+    leased_until  timestamptz NOT NULL DEFAULT '-infinity',
+    UNIQUE (post, target)
+);
+CREATE INDEX target_stances_target ON store.target_stances (target, stance);
+CREATE INDEX target_stances_waiting ON store.target_stances (post) WHERE stance IS NULL;
 
 CREATE TABLE store.claims (
     id          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
@@ -58,6 +87,8 @@ CREATE TABLE store.conversations (
     denies   integer NOT NULL DEFAULT 0 CHECK (denies >= 0),
     queries  integer NOT NULL DEFAULT 0 CHECK (queries >= 0),
     comments integer NOT NULL DEFAULT 0 CHECK (comments >= 0),
+    -- Replies by discourse role.
+    roles    integer[] NOT NULL,
     rumor    real,
     claim_id bigint REFERENCES store.claims,
     PRIMARY KEY (id, platform)
@@ -119,13 +150,33 @@ SELECT p.id::text, p.platform::text, p.conversation_id::text, p.parent_id::text,
        p.created_at, p.unread_date, p.edited_at, p.ingested_at, l.is_root,
        l.stance, l.stance_probability,
        CASE WHEN l.stance IS NULL THEN 'root_unknown' END AS stance_reason,
-       l.targets, l.topic, l.discourse, l.abuse,
+       (SELECT coalesce(jsonb_object_agg(t.name, CASE WHEN s.id IS NULL THEN 'none' ELSE s.stance END), '{}')
+        FROM store.targets t
+        LEFT JOIN store.target_stances s ON (s.post, s.target) = (p.number, t.id)
+        WHERE p.number >= t.scanned_from OR s.id IS NOT NULL) AS targets,
+       l.topic, l.discourse, l.abuse, l.checkable,
        CASE WHEN l.is_root THEN c.rumor END AS rumor,
        CASE WHEN l.is_root THEN c.claim_id END AS claim_id,
        l.model_version
 FROM store.posts p
 JOIN store.labels l ON l.post = p.number
 LEFT JOIN store.conversations c ON (c.id, c.platform) = (p.conversation_id, p.platform);
+
+CREATE VIEW target_stances AS
+SELECT t.name AS target, p.id::text, p.platform::text, p.conversation_id::text, p.author, p.text,
+       p.created_at, s.stance, s.probability, s.model_version
+FROM store.target_stances s
+JOIN store.targets t ON t.id = s.target
+JOIN store.posts p ON p.number = s.post;
+
+CREATE VIEW targets AS
+SELECT t.name AS target, t.added_at,
+       count(*) FILTER (WHERE s.stance = 'favor') AS favor,
+       count(*) FILTER (WHERE s.stance = 'against') AS against,
+       count(s.target) FILTER (WHERE s.stance IS NULL) AS waiting
+FROM store.targets t
+LEFT JOIN store.target_stances s ON s.target = t.id
+GROUP BY t.id;
 
 CREATE VIEW conversations AS
 SELECT c.id::text AS conversation_id, c.platform::text, c.root_id::text, root.author, root.text,

@@ -1,4 +1,4 @@
-"""O_ce: the model that reads the evidence and the claim together."""
+"""A model that reads two texts together: CLEVER's O_ce, and the reader of posts for targets."""
 
 from pathlib import Path
 
@@ -8,21 +8,21 @@ from transformers import AutoModelForSequenceClassification
 
 from rumorwatch_models import adapters
 from rumorwatch_models.errors import ModelError
-from rumorwatch_models.folder import ModelFolder
+from rumorwatch_models.folder import ModelFolder, Part
 
 RANK = 8
 _AS_VERDICTS = ("entailment", "contradiction", "neutral")
 
 
 class PairModel(nn.Module):
-    """An inference model with adapters, whose three classes are read as the verdicts."""
+    """An inference model with adapters, whose classes are the verdicts, or the target stances."""
 
     order: Tensor
 
     def __init__(self, backbone: Path) -> None:
         super().__init__()
         self.backbone = AutoModelForSequenceClassification.from_pretrained(
-            backbone, dtype=torch.float32
+            backbone, dtype=torch.float32, **adapters.NO_DROPOUT
         )
         classes = self.backbone.config.label2id
         if set(classes) != set(_AS_VERDICTS):
@@ -32,9 +32,9 @@ class PairModel(nn.Module):
         adapters.attach(self.backbone, RANK)
 
     @classmethod
-    def load(cls, folder: ModelFolder) -> "PairModel":
-        model = cls(folder.verifier_backbone())
-        adapters.load(model, folder.verifier)
+    def load(cls, folder: ModelFolder, part: Part) -> "PairModel":
+        model = cls(folder.backbone(part))
+        adapters.load(model, folder.parts[part][0])
         adapters.merge(model)
         return model
 

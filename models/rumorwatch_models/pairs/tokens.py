@@ -1,4 +1,4 @@
-"""A claim and its evidence as the verifier's token ids."""
+"""A claim and its evidence, or a question and a post, as a pair model's token ids."""
 
 import re
 from collections.abc import Sequence

@@ -1,0 +1,1 @@
+"""What each model learns from, and what is kept from it."""

@@ -1,0 +1,1 @@
+"""Stance toward a named target: VTN and the commonsense graph, over the shared encoder."""

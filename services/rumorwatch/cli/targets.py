@@ -1,0 +1,107 @@
+"""`targets`: the watch list."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
+
+import click
+
+from rumorwatch.cli.reports import printable
+from rumorwatch.errors import UserError
+
+if TYPE_CHECKING:
+    from rumorwatch.settings import Settings
+    from rumorwatch.store.database import Connection, Database
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def _store() -> Iterator[tuple["Settings", "Database"]]:
+    from rumorwatch.settings import load_settings
+    from rumorwatch.stack.state import postgres_url, with_local_servers
+    from rumorwatch.store.database import Database
+
+    settings = with_local_servers(load_settings())
+    with postgres_url(settings) as url, closing(Database(url)) as database:
+        yield settings, database
+
+
+def _change(database: "Database", change: Callable[["Connection"], bool]) -> bool:
+    """Tried again if it meets a batch in a deadlock."""
+    from rumorwatch.pipeline.retries import patiently
+
+    def attempt() -> bool:
+        with database.transaction() as db:
+            return change(db)
+
+    database.check()
+    return patiently(attempt, threading.Event())
+
+
+def _show(database: "Database") -> None:
+    from tabulate import tabulate
+
+    from rumorwatch.store.targets import summaries
+
+    with database.transaction() as db:
+        rows = [(printable(name), *counts) for name, *counts in summaries(db)]
+    if rows:
+        click.echo(tabulate(rows, ("target", "favor", "against", "waiting"), disable_numparse=[0]))
+    else:
+        log.info('No target is watched. Add one: rumorwatch targets add "the mayor"')
+
+
+@click.group()
+def targets() -> None:
+    """Manage the watch list. Every post is favor, against or none toward each target."""
+
+
+@targets.command()
+@click.argument("name")
+@click.option(
+    "--recent",
+    type=click.IntRange(0, 2**62),
+    default=100_000,
+    help="How many of the newest stored posts to label too.",
+)
+@click.option("--wait/--no-wait", default=True, help="Label those now, or leave it to the workers.")
+def add(name: str, recent: int, wait: bool) -> None:
+    """Watch NAME: a person, a thing, a cause or a statement. Quote it if it has spaces."""
+    from rumorwatch.inference.choice import nearest_models
+    from rumorwatch.pipeline.rereading import Rereader
+    from rumorwatch.store import targets as target_rows
+    from rumorwatch.targets import check_targets
+    from rumorwatch_models.folder import FOR_TARGETS
+
+    check_targets([name])
+    with _store() as (settings, database):
+        models = nearest_models(settings, "encoder", *FOR_TARGETS)
+        is_new = _change(database, lambda db: target_rows.add(db, name, recent))
+        log.info("%s %s.", "Watching" if is_new else "Already watching", printable(name))
+        if wait:
+            Rereader(database, models).finish()
+        _show(database)
+
+
+@targets.command("list")
+def list_targets() -> None:
+    """Show each target, with how many stored posts take each side."""
+    with _store() as (_, database):
+        _show(database)
+
+
+@targets.command()
+@click.argument("name")
+def remove(name: str) -> None:
+    """Stop watching NAME, and drop the stances toward it. The posts stay."""
+    from rumorwatch.store import targets as target_rows
+    from rumorwatch.targets import check_targets
+
+    check_targets([name])
+    with _store() as (_, database):
+        if not _change(database, lambda db: target_rows.remove(db, name)):
+            raise UserError(f"{name!r} is not watched. See `rumorwatch targets list`.")
+    log.info("Removed %s.", printable(name))

@@ -1,0 +1,107 @@
+"""The slow work on targets, which waits in Postgres and never holds up labelling."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import cycle
+
+from tqdm import tqdm
+
+from rumorwatch.pipeline.batches import recall
+from rumorwatch.pipeline.retries import patiently
+from rumorwatch.pipeline.watchlist import Watchlist
+from rumorwatch.store import target_stances as queue
+from rumorwatch.store import targets as target_rows
+from rumorwatch.store.database import Database
+from rumorwatch_models.serving.interface import Inference
+
+log = logging.getLogger(__name__)
+
+_POSTS_A_SCAN, _PAIRS_A_LEASE = 2_048, 32
+_POLL_SECONDS, _NOTICE_SECONDS = 0.5, 30
+
+
+def await_rereading(database: Database, step: Callable[[int], bool] = lambda _: False) -> None:
+    """Returns once every post that is stored now has its stance toward every target."""
+    with database.transaction() as db:
+        last_post = target_rows.last_post(db)
+
+    def waiting() -> int:
+        with database.transaction() as db:
+            return queue.waiting(db, last_post)
+
+    told_at = time.monotonic()
+    with tqdm(desc="targets", unit="post", leave=False, disable=None, delay=1) as progress:
+        while left := patiently(waiting, threading.Event()):
+            progress.total = max(progress.total or 0, left)
+            progress.update(progress.total - left - progress.n)
+            if progress.disable and time.monotonic() - told_at > _NOTICE_SECONDS:
+                log.info("%d posts still wait to be read for a target.", left)
+                told_at = time.monotonic()
+            # Counting reads the whole queue, so it is done once in several steps.
+            if not all(step(last_post) for _ in range(10)):
+                time.sleep(_POLL_SECONDS)
+
+
+class Rereader:
+    """Any number may run at once, each with a connection of its own, and any may die."""
+
+    def __init__(self, database: Database, models: Inference) -> None:
+        self._database, self._models, self._watchlist = database, models, Watchlist(models)
+        self._stopping = threading.Event()
+        # A live stream matters more than a new target's history, but nothing waits for ever.
+        self._newest = cycle([True, True, False])
+
+    def step(self, last_post: int = queue.EVERY_POST) -> bool:
+        """Does a little of the work on posts up to a number, and says whether there was any."""
+        return patiently(lambda: self._scan() | self._reread(last_post), self._stopping)
+
+    def _scan(self) -> bool:
+        """Looks further back for posts about a new target, by their stored vectors."""
+        with self._database.transaction() as db:
+            if not (taken := target_rows.take_unscanned(db, _POSTS_A_SCAN)):
+                return False
+            (target, name, keys), versions = taken, self._models.pin()
+            posts = list(recall(db, self._models, set(keys), versions).values())
+            found = self._watchlist.find(posts, [name], versions)
+            queue.add(db, [(each.post.key, target) for each, _ in found])
+        return True
+
+    def _reread(self, last_post: int) -> bool:
+        with self._database.transaction() as db:
+            if not (leased := queue.lease(db, _PAIRS_A_LEASE, last_post, next(self._newest))):
+                return False
+            versions = self._models.pin()
+            posts = recall(db, self._models, {job.post for job in leased}, versions)
+        answers = self._watchlist.reread([(posts[j.post], j.target) for j in leased], versions)
+        if self._stopping.is_set():  # The private Postgres may be gone, and must not be restarted.
+            return False
+        with self._database.transaction() as db:
+            queue.answer(db, leased, answers, versions.labels)
+        return True
+
+    def finish(self) -> None:
+        """Does the work that `await_rereading` waits for."""
+        await_rereading(self._database, self.step)
+
+    def _run(self) -> None:
+        while not self._stopping.is_set():
+            try:
+                if not self.step():
+                    self._stopping.wait(_POLL_SECONDS)
+            except Exception:
+                if not self._stopping.is_set():
+                    log.exception("Reading posts for their targets failed. They stay queued.")
+                    self._stopping.wait(5)
+
+    @contextmanager
+    def in_background(self) -> Iterator[None]:
+        thread = threading.Thread(target=self._run, name="rereader", daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            self._stopping.set()
+            thread.join(10)
