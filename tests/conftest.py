@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 from stores import Store
 from support import Home
 
-from rumorwatch.inference.local import open_models
+from rumorwatch.inference.local import open_matcher, open_models
 from rumorwatch.settings import Settings
 from rumorwatch.stack.postgres import PrivatePostgres
 
@@ -39,6 +39,11 @@ def models(defaults):
 
 
 @pytest.fixture(scope="session")
+def matcher(defaults):
+    return open_matcher(defaults.models)
+
+
+@pytest.fixture(scope="session")
 def postgres(defaults):
     with PrivatePostgres(defaults) as server:
         yield server
@@ -55,8 +60,8 @@ def database(postgres):
 
 
 @pytest.fixture
-def store(database, models):
-    made = Store(database, models)
+def store(database, models, matcher):
+    made = Store(database, models, matcher)
     yield made
     for opened in made.opened:
         opened.close()

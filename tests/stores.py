@@ -1,14 +1,19 @@
 """A pipeline on a real Postgres, and what must be true of its tables."""
 
 import random
+import threading
 from dataclasses import asdict
 
 import psycopg
 from psycopg.rows import dict_row
 from support import assert_same_labels, records
 
+from rumorwatch.library.evidence import Source
+from rumorwatch.library.importing import Importer
+from rumorwatch.library.reading import read_source
 from rumorwatch.pipeline import intake
 from rumorwatch.pipeline.batches import Pipeline
+from rumorwatch.pipeline.checking import Checker
 from rumorwatch.pipeline.offline import label_all
 from rumorwatch.pipeline.rereading import Rereader
 from rumorwatch.settings import AlertSettings
@@ -26,9 +31,25 @@ RECOUNT = """
     FROM labeled_posts GROUP BY 1, 2"""
 
 
+# Each claim's sums, beside those that its posts give.
+RECOUNT_CLAIMS = """
+    WITH counted AS (
+        SELECT p.claim_id, count(*) AS posts, count(DISTINCT (p.platform, p.author))
+                   FILTER (WHERE p.author IS NOT NULL) AS authors,
+               count(*) FILTER (WHERE claim_side = 'asserts') AS asserting,
+               count(*) FILTER (WHERE claim_side = 'disputes') AS disputing,
+               coalesce(sum(c.supports + c.denies + c.queries + c.comments), 0) AS replies
+        FROM labeled_posts p
+        LEFT JOIN conversations c ON (c.root_id, c.platform) = (p.id, p.platform)
+        WHERE p.claim_id IS NOT NULL GROUP BY 1
+    ), kept AS (
+        SELECT claim_id, posts, authors, asserting, disputing, replies FROM claims WHERE posts > 0)
+    (TABLE counted EXCEPT TABLE kept) UNION ALL (TABLE kept EXCEPT TABLE counted)"""
+
+
 class Store:
-    def __init__(self, url, models):
-        self.url, self.models, self.opened = url, models, []
+    def __init__(self, url, models, matcher):
+        self.url, self.models, self.matcher, self.opened = url, models, matcher, []
         self.pipeline = self.another_worker()
 
     def connection(self):
@@ -36,10 +57,27 @@ class Store:
         return self.opened[-1]
 
     def another_worker(self):
-        return Pipeline(self.connection(), self.models, AlertSettings())
+        return Pipeline(self.connection(), self.models, self.matcher, AlertSettings())
 
     def rereader(self):
         return Rereader(self.connection(), self.models)
+
+    def checker(self):
+        return Checker(self.connection(), self.models, self.matcher)
+
+    def importer(self):
+        return Importer(self.connection(), self.models, self.matcher)
+
+    def load(self, source, **options):
+        """Imports a file or URL, and says what became of its entries."""
+        entries = [entry for _, entry in read_source(Source(str(source), **options)).entries]
+        return +self.importer().load(entries, threading.Event())
+
+    def claims(self):
+        """The row of each post's claim, by the post's id, with the post's own side and verdict."""
+        query = """SELECT c.*, p.id, p.side, p.verdict AS post_verdict
+                   FROM claim_posts p JOIN claims c USING (claim_id)"""
+        return {row["id"]: row for row in self.rows(query)}
 
     def watch(self, target, recent=1_000):
         with self.connection().transaction() as db:
@@ -61,17 +99,20 @@ class Store:
         query = "SELECT xmin::text, ctid::text FROM store.{tablename} ORDER BY ctid"
         return [self.rows(query.format(**table)) for table in tables]
 
+    def label(self, posts, targets=()):
+        read = intake.changes(intake.read_batch(records(*posts)), {})[0]
+        return list(label_all(self.models, self.matcher, read, AlertSettings(), targets))
+
     def assert_holds(self, posts, targets=()):
         """The database has the labels that the same posts get all at once, and true counts."""
-        read = intake.changes(intake.read_batch(records(*posts)), {})[0]
         expected = {
             post.id: {name: value for name, value in asdict(labels).items() if name != "role"}
             | {"targets": sides}
             | {"conversation_id": post.conversation_id, "rumor": root and root.rumor}
-            for post, labels, root, sides in label_all(self.models, read, AlertSettings(), targets)
+            for post, labels, root, sides, *_ in self.label(posts, targets)
         }
         assert_same_labels(self.posts(), expected)
-        assert self.rows(RECOUNT) == []
+        assert self.rows(RECOUNT) == self.rows(RECOUNT_CLAIMS) == []
 
 
 def shuffled_batches(posts, seed):

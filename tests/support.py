@@ -8,6 +8,7 @@ import random
 import subprocess
 import sys
 import time
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import psutil
@@ -18,6 +19,7 @@ from rumorwatch.settings import Settings
 
 DEMO = Path(rumorwatch.__file__).parent / "sources" / "demo.jsonl"
 DEMO_POSTS = [json.loads(line) for line in DEMO.read_text().splitlines()]
+NOON = datetime(2026, 3, 10, 12, tzinfo=UTC)
 COMMAND = [sys.executable, "-m", "rumorwatch"]
 
 # The stated tolerance: the same posts in any order and any batches agree this closely.
@@ -45,6 +47,15 @@ def conversations(count, seed=0, platform="test"):
             if chance.random() > 0.1:
                 posts.append(post)
     return posts
+
+
+def dated(name, text, hours=0, **fields):
+    """A root, posted some hours after NOON."""
+    return {
+        "id": name,
+        "text": text,
+        "created_at": (NOON + timedelta(hours=hours)).isoformat(),
+    } | fields
 
 
 def records(*posts):

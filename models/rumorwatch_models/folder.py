@@ -12,7 +12,7 @@ from rumorwatch_models.errors import ModelError
 
 SHIPPED = Path(__file__).parent / "shipped"
 
-Part = Literal["encoder", "heads", "reader", "targets", "verifier"]
+Part = Literal["encoder", "heads", "reader", "targets", "matcher", "verifier"]
 FOR_POSTS: tuple[Part, ...] = ("encoder", "heads")
 FOR_TARGETS: tuple[Part, ...] = ("reader", "targets")
 
@@ -95,6 +95,10 @@ class ModelFolder:
         return self.path / "reader.safetensors"
 
     @property
+    def matcher(self) -> Path:
+        return self.path / "matcher.json"
+
+    @property
     def claim_only(self) -> Path:
         return self.path / "claim_only.safetensors"
 
@@ -106,6 +110,7 @@ class ModelFolder:
             "heads": (self.heads, self.topics, self.lexicon),
             "reader": (self.reader,),
             "targets": (self.targets, self.catalogue),
+            "matcher": (self.matcher,),
             "verifier": (self.verifier, self.claim_only),
         }
 

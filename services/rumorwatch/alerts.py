@@ -15,11 +15,10 @@ class Alert:
 
 
 def check(conversation: Conversation, settings: AlertSettings) -> Alert | None:
-    """A conversation that looks like a rumor and draws denials or questions, the first time."""
+    """A conversation that looks like a rumor and draws denials or questions."""
     replies = dict(zip(STANCES, conversation.tally, strict=True))
     if (
-        conversation.claim_id is not None
-        or conversation.rumor is None
+        conversation.rumor is None
         or conversation.rumor < settings.min_rumor
         or replies["deny"] + replies["query"] < settings.min_doubts
     ):

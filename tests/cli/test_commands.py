@@ -118,9 +118,10 @@ def test_the_watch_list_covers_earlier_and_later_posts_until_a_target_is_removed
     assert home.processes() == []
 
 
-def test_label_gives_a_claim_to_the_roots_that_would_alert(home):
-    claimed = [post["id"] for post in home.json("label", DEMO) if post["claim_id"]]
-    assert claimed == ["c1", "c3", "c6"]
+def test_label_gives_reports_a_claim_and_chat_none(home):
+    claims = {post["id"]: post["claim_id"] for post in home.json("label", DEMO)}
+    assert len({claims[name] for name in ("c1", "c3", "c6")} - {None}) == 3
+    assert claims["c2"] is claims["c7"] is None
 
 
 def test_verify_answers_the_good_rows_and_names_the_bad(home):

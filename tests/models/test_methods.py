@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from torch import nn
 
 from rumorwatch_models import adapters
-from rumorwatch_models.evaluation.measures import calibration_error
+from rumorwatch_models.evaluation.measures import b_cubed, calibration_error
 from rumorwatch_models.evaluation.topics import npmi
 from rumorwatch_models.lines import Line
 from rumorwatch_models.pairs.tokens import untokenize
@@ -22,6 +22,7 @@ from rumorwatch_models.text import clean, cues, words
 from rumorwatch_models.training.fitting import fit_line
 from rumorwatch_models.training.loop import optimise
 from rumorwatch_models.verification.debiasing import debias
+from rumorwatch_models.verification.relevance import discount
 
 
 @pytest.mark.parametrize(
@@ -142,3 +143,14 @@ def test_every_written_pattern_is_filled_in_whole(file):
     patterns = written.Patterns(file.stem, claim=["a claim"], insult=["an insult"])
     for name in tomllib.loads(file.read_text()):
         assert [text for text in patterns.write(name, 300) if re.search(r"^$|[][{}|]", text)] == []
+
+
+def test_evidence_with_no_word_of_the_claim_is_doubted_and_its_odds_are_kept():
+    scores = np.array([[0.6, 0.3, 0.1]] * 2)
+    unrelated, related = discount(scores, ["Oslo is a city"] * 2, ["It is a film", "Oslo's cities"])
+    assert (unrelated.argmax(), unrelated[0] / unrelated[1]) == (2, pytest.approx(2))
+    np.testing.assert_allclose(related, scores[1])
+
+
+def test_b_cubed_on_a_case_worked_by_hand():
+    assert b_cubed(list("aaab"), [1, 1, 2, 2])[:2] == pytest.approx((75, 100 * 2 / 3))

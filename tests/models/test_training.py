@@ -22,10 +22,10 @@ from rumorwatch_models.labels import STANCES, TARGET_STANCES, VERDICTS
 from rumorwatch_models.serving.models import Models
 from rumorwatch_models.serving.onnx_runtime import OnnxRuntime
 from rumorwatch_models.serving.torch_runtime import TorchRuntime
-from rumorwatch_models.sets import abuse, rumor, stance, targets, unlabelled
+from rumorwatch_models.sets import abuse, rumor, stance, targets, unlabelled, verification
 from rumorwatch_models.sets.written import Patterns
 from rumorwatch_models.targets.model import TargetModel
-from rumorwatch_models.training import stages, verifier
+from rumorwatch_models.training import stages
 from rumorwatch_models.training.features import Features
 from rumorwatch_models.training.recipes import PARTS, RECIPES, Recipe
 from rumorwatch_models.training.syllabus import Syllabus
@@ -65,7 +65,12 @@ def sided(names, count=60):
     for name in names:
         for number in range(count):
             side = TARGET_STANCES[number % 3]
-            yield {"text": text(side, name), "target": name, "stance": side, "seen": False}
+            yield {
+                "text": text(side, side, side, name),
+                "target": name,
+                "stance": side,
+                "seen": False,
+            }
 
 
 def pairs(name, labels=VERDICTS[:2]):
@@ -73,7 +78,7 @@ def pairs(name, labels=VERDICTS[:2]):
         label = labels[number % len(labels)]
         yield {
             "claim": text(),
-            "evidence": [text(label)],
+            "evidence": [text(label) for _ in range(1 + (number % 5 == 0))],
             "label": label,
             "page": f"{name}{number}",
         }
@@ -87,8 +92,20 @@ def data(tmp_path_factory):
         files[f"rumoureval2019/{split}"] = threads(split)
         files[f"tweeteval-offensive/{split}"] = posts(split, ("not-offensive", "offensive"))
         files[f"fever/{split}"] = pairs(split)
-    for name in ("liar", "checkthat2020-matching"):
-        files[f"{name}/train"], files[f"{name}/test"] = posts(name), posts(name)
+    files["liar/train"], files["liar/test"] = posts("liar"), posts("liar")
+    library = [{"id": n, "claim": text(), "title": text()} for n in range(90)]
+    files["checkthat2020-matching/factchecks"] = library
+    for at, split in enumerate(("train", "dev", "test")):
+        files[f"checkthat2020-matching/{split}"] = [
+            {"text": f"breaking {row['claim']}", "matches": [row["id"]]} for row in library[at::3]
+        ]
+    files["pheme-stories/test"] = [
+        {"text": f"support breaking {story}{end}", "event": event, "labels": {"story": story}}
+        | {"created_at": "2015-01-01T00:00:00Z"}
+        for event in (TRAINING_EVENTS[0], TEST_EVENTS[0])
+        for story in (text() for _ in range(10))
+        for end in ("", "!")
+    ]
     files["tweeteval-hate/test"] = [{"text": "A hateful post that two sets share!"}]
     for split in ("train", "dev", "test"):
         files[f"vast/{split}"] = sided([f"{split}topic", "President Trump"])
@@ -102,7 +119,7 @@ def data(tmp_path_factory):
         files[f"fever-symmetric/{name}"] = pairs(name)
     for name in (
         *("fever-adversarial/test", "fever-adversarial/triggers.test", "climate-fever/test"),
-        *("covid-fact/train", "covid-fact/test", "checkthat2020-matching/factchecks"),
+        *("covid-fact/train", "covid-fact/test"),
     ):
         files[name] = pairs(name)
     files |= {
@@ -166,7 +183,7 @@ RECIPE = Recipe(
     teacher_epochs=4,
     encoder_steps=120,
     encoder_rate=0.01,
-    target_pairs=2_000,
+    target_pairs=4_000,
     pair_batch=8,
     pair_rate=0.005,
 )
@@ -218,7 +235,7 @@ def test_a_finished_run_is_not_repeated_and_other_parts_refit_only_the_heads(
     assert changes(train(data, backbone, tmp_path).folder) == before
     bare = train(data, backbone, tmp_path, replace(RECIPE, parts=frozenset())).folder
     refitted = {name for name, time in changes(bare).items() if time != before[name]}
-    assert refitted == {"heads", "targets", "catalogue"}
+    assert refitted == {"heads", "matcher", "targets", "catalogue"}
     for folder, used in ((bare, False), (trained.folder, True)):
         heads, network = load_heads(folder), TargetModel.load(folder).network
         memories = heads.stance.network.memory.memory, network.memory.memory
@@ -259,7 +276,7 @@ def test_the_test_events_and_test_claims_stay_out_of_training(data):
     assert {example.row.get("event") for example in seen}.isdisjoint(TEST_EVENTS)
     leaked = data.rows("fever-symmetric/v0.1.full")[0]
     assert leaked["claim"] not in {
-        r["claim"] for s in vars(verifier._load(data)).values() for r in s
+        r["claim"] for s in vars(verification.split(data)).values() for r in s
     }
     assert data.rows("climate-fever/test")[0]["claim"] not in {example.text for example in seen}
 

@@ -13,6 +13,7 @@ import psycopg
 import pytest
 from kafka import KafkaConsumer, KafkaProducer
 from psycopg.rows import dict_row
+from stores import RECOUNT_CLAIMS
 from support import (
     DEMO,
     DEMO_POSTS,
@@ -110,6 +111,25 @@ def test_the_verifier_answers_through_triton(stack, tmp_path):
     assert "through Triton" in done.stderr
 
 
+def test_workers_verify_a_claim_through_triton_against_a_feed_that_they_import(stack, tmp_path):
+    def verdict():
+        return rows(stack, "SELECT verdict FROM claim_posts WHERE platform = 'checked'")[0][
+            "verdict"
+        ]
+
+    claim = "The Orlen reservoir is contaminated with 40 tonnes of mercury"
+    post = {"platform": "checked", "id": 1, "text": f"{claim}, a leaked report shows"}
+    stack.run("ingest", write_lines(tmp_path / "posts.jsonl", post), "--wait")
+    feed = write_lines(tmp_path / "feed.jsonl", {"id": 1, "claim": claim, "rating": "False"})
+    stack.run("factchecks", "import", feed, "--every", "1h", "--no-wait")
+    eventually(lambda: verdict() == "refutes")
+    write_lines(feed, {"id": 1, "claim": claim, "rating": "True"})
+    rows(stack, "UPDATE store.feeds SET due_at = now() RETURNING source")
+    eventually(lambda: verdict() == "supports")
+    stack.run("factchecks", "remove", feed)
+    assert verdict() is None
+
+
 def test_a_new_target_covers_stored_posts_and_those_that_follow(stack, tmp_path):
     old, new = (
         {"platform": "watched", "id": number, "text": text}
@@ -151,9 +171,10 @@ def test_a_kill_in_mid_stream_loses_nothing_and_doubles_nothing(stack, tmp_path,
 
     expected = {post["id"]: post for post in stack.json("label", file)}
     for post in expected.values():
-        del post["claim_id"]
+        del post["claim_id"], post["claim_side"]
     assert_same_labels(stored(stack, victim), expected)
     assert rows(stack, "SELECT count(*) FROM dead_letters") == letters
+    assert rows(stack, RECOUNT_CLAIMS) == []
     counted = rows(stack, f"SELECT sum(posts) FROM conversations WHERE platform = '{victim}'")
     assert counted == [{"sum": sum(bool(post["conversation_id"]) for post in expected.values())}]
 

@@ -7,10 +7,10 @@ from torch import Tensor, nn
 from transformers import BertModel
 
 from rumorwatch_models import adapters
+from rumorwatch_models.encoder.vectors import TRAITS
 from rumorwatch_models.folder import ModelFolder
 
 RANK = 32
-TRAITS = 128
 
 
 class Encoder(nn.Module):

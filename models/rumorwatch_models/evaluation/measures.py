@@ -48,6 +48,14 @@ def calibration_error(gold: Labels, probabilities: Array) -> float:
     return float(np.abs(np.bincount(bins, probabilities - np.array(gold))).sum() / len(bins))
 
 
+def b_cubed(gold: Sequence[str], groups: Sequence[int]) -> tuple[float, float, float]:
+    """Precision, recall and F1 of a grouping, averaged over its items."""
+    same, together = (np.array(each)[:, None] == np.array(each) for each in (gold, groups))
+    both = (same & together).sum(1)
+    precision, recall = (100 * float(np.mean(both / each.sum(1))) for each in (together, same))
+    return precision, recall, 2 * precision * recall / (precision + recall)
+
+
 def with_mean(scores: Sequence[float]) -> list[float]:
     return [*scores, float(np.mean(scores))]
 

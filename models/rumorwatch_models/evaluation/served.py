@@ -5,9 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from rumorwatch_models.arrays import Array, texts_array
+from rumorwatch_models.claims.grouping import Claims, Sighting, is_checkable
+from rumorwatch_models.claims.marks import marks
+from rumorwatch_models.claims.matcher import Matcher
 from rumorwatch_models.corpora import Example
+from rumorwatch_models.encoder.vectors import meanings
 from rumorwatch_models.labels import ROLES, STANCES, Place
 from rumorwatch_models.serving.interface import Inference, PostLabels
+from rumorwatch_models.sets.claims import Told
+from rumorwatch_models.sets.labelled import alone
 
 _BATCH = 2_048
 
@@ -38,3 +44,21 @@ def rumor_probabilities(models: Inference, posts: Sequence[Example]) -> Array:
             tallies[numbers[post.row["conversation_id"]], [stance, len(STANCES) + role]] += 1
     texts = texts_array(posts[row].text for row in roots)
     return models.rumor(texts, vectors[roots], tallies).probabilities
+
+
+def group_stories(models: Inference, matcher: Matcher, told: Sequence[Told]) -> list[int]:
+    """A number for each post's claim. A post that is not taken as checkable stands alone."""
+    labels, vectors = label_examples(models, [alone(post.text) for post in told])
+    sightings = [
+        Sighting(
+            post.text,
+            vector,
+            post.at,
+            is_checkable(matcher, post.text, checkable),
+            marks(post.text),
+        )
+        for post, vector, checkable in zip(told, meanings(vectors), labels.checkable, strict=True)
+    ]
+    claims = Claims(matcher)
+    placed = enumerate(claims.place(sightings), 1)
+    return [claims.claims.index(each.claim) if each else -row for row, each in placed]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from rumorwatch_models.corpora import DataFolder
-from rumorwatch_models.evaluation import posts, targets, topics, transfer, verifier
+from rumorwatch_models.evaluation import claims, posts, targets, topics, transfer, verifier
 from rumorwatch_models.evaluation.measures import Table
 from rumorwatch_models.training.features import Features
 
@@ -16,5 +16,7 @@ TASKS: dict[str, Callable[[Features, DataFolder], Iterator[Table]]] = {
     "transfer": transfer.score_transfer,
     "graph": transfer.score_graph,
     "topics": topics.score_topics,
+    "matching": claims.score_matching,
+    "grouping": claims.score_grouping,
     "verifier": verifier.score_verifier,
 }

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from tokenizers import Tokenizer
 
+from rumorwatch_models.targets.names import addressed, question
+
 _CLAIM_TOKENS = 192
 _WINDOW_TOKENS = 256
 _OVERLAP = 64
@@ -45,6 +47,11 @@ class PairTokenizer:
             ]
             for claim, text in zip(self._ids(claims), self._ids(evidence), strict=True)
         ]
+
+    def toward(self, pairs: Sequence[tuple[str, str]]) -> list[list[int]]:
+        """One input for each post and target."""
+        questions = [question(target) for _, target in pairs]
+        return [windows[0] for windows in self(questions, [addressed(*pair) for pair in pairs])]
 
     def _ids(self, texts: Sequence[str]) -> list[list[int]]:
         plain = list(map(untokenize, texts))

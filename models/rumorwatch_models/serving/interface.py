@@ -40,6 +40,7 @@ class Verification(NamedTuple):
     plain: Array  # probabilities in the order of VERDICTS
     claim_only: Array  # the probability of supports against refutes from the wording alone
     debiased: Array
+    versions: Array  # the digest of the verifier that answered
 
 
 class Inference(Protocol):

@@ -24,10 +24,10 @@ from rumorwatch_models.serving.interface import (
     Versions,
 )
 from rumorwatch_models.targets.catalogue import Catalogue, grams
-from rumorwatch_models.targets.names import addressed, question
 from rumorwatch_models.text import words
 from rumorwatch_models.topics.lexicon import NO_TOPIC, Lexicon
 from rumorwatch_models.verification.debiasing import ClaimOnly, debias
+from rumorwatch_models.verification.relevance import discount
 
 Device = Literal["auto", "cpu", "cuda"]
 
@@ -132,9 +132,7 @@ class Models:
 
     def read(self, pairs: Sequence[tuple[str, str]]) -> Array:
         """The pair model's logits for each post and target, before any head."""
-        questions = [question(target) for _, target in pairs]
-        rows = self._reader_tokenizer(questions, [addressed(*pair) for pair in pairs])
-        return self.runtime.score_pairs("reader", [windows[0] for windows in rows])
+        return self.runtime.score_pairs("reader", self._reader_tokenizer.toward(pairs))
 
     def reread(self, texts: Array, vectors: Array) -> TargetStances:
         pairs = [(post, target) for post, target in texts]
@@ -160,4 +158,6 @@ class Models:
         plain[[not text.strip() for text in evidence]] = (0, 0, 1)
         margins = self._claim_only.margins(list(claims))
         debiased = debias(plain, self._claim_only.strength * margins)
-        return Verification(plain, 1 / (1 + np.exp(-margins)), debiased)
+        debiased = discount(debiased, list(claims), list(evidence))
+        versions = texts_array([self.folder.digest("verifier")] * len(claims))
+        return Verification(plain, 1 / (1 + np.exp(-margins)), debiased, versions)

@@ -26,15 +26,20 @@ def pupils(data: DataFolder, most: int) -> list[Example]:
 
 
 def written(data: DataFolder, count: int) -> Labelled:
-    """Attacks on groups, and posts that name a group or quote an attack and mean no harm."""
+    """Attacks on groups, and posts that name a group or retell an attack and mean no harm."""
     posts = offensive(data, "train").pairs()
     insults = [clean(post.text) for post, abusive in posts if abusive and len(post.text) < 70]
     patterns = Patterns("abuse", insult=insults)
     tested = {text_key(row["text"]) for row in data.rows("hatecheck/test")}
-    return Labelled.of(
-        (alone(text), int(kind == "abusive"))
-        for kind, share in (("abusive", 0.5), ("harmless", 0.3), ("objection", 0.2))
+    texts = [
+        (text, int(kind == "abusive"))
+        for kind, share in (("abusive", 0.48), ("harmless", 0.25), ("objection", 0.24))
         for text in patterns.write(kind, int(share * count))
+    ]
+    texts += [(text, 0) for text in Patterns("everyday").write("statement", count // 30)]
+    return Labelled.of(
+        (alone(text), abusive)
+        for text, abusive in texts
         if not any(map(text_key(text).__contains__, tested))
     )
 

@@ -10,7 +10,7 @@ from rumorwatch_models.corpora import (
     Example,
 )
 from rumorwatch_models.labels import Place
-from rumorwatch_models.sets import unlabelled
+from rumorwatch_models.sets import unlabelled, verification
 from rumorwatch_models.sets.labelled import Labelled, alone, in_slice, sample, single_posts
 from rumorwatch_models.sets.tested import untested
 from rumorwatch_models.sets.written import Patterns
@@ -100,6 +100,8 @@ def checkable(data: DataFolder) -> Labelled:
         *(post for post in tweets if post.row["label"] == "checkworthy"),
         *(post for post, is_rumor in rumors.pairs() if is_rumor),
         *sample(unlabelled.claims(data), share),
+        *map(alone, Patterns("everyday").write("statement", share // 2)),
+        *(alone(row["claim"]) for row in sample(verification.split(data).fever, share // 2)),
     ]
     chat = [
         *(post for post in tweets if not post.row["is_claim"]),

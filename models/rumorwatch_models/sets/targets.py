@@ -7,6 +7,7 @@ above them does, so it alone must be refitted to score a target as unseen.
 import random
 import re
 from dataclasses import dataclass, replace
+from functools import cache
 
 from rumorwatch_models.corpora import DataFolder
 from rumorwatch_models.labels import TARGET_STANCES
@@ -141,6 +142,7 @@ def polishing(data: DataFolder, size: int) -> list[Pair]:
     return [pair for pair in found if untested(data, pair.text)]
 
 
+@cache
 def ordinary(data: DataFolder) -> list[str]:
     """What a stream mostly holds, whatever is on the watch list: replies, quarrels and chat."""
     posts = [

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu
 
-from rumorwatch_models.encoder.network import TRAITS
+from rumorwatch_models.encoder.vectors import TRAITS
 from rumorwatch_models.labels import STANCES, Place
 from rumorwatch_models.lines import Line
 from rumorwatch_models.stance.topic_memory import TopicMemory

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu
 
-from rumorwatch_models.encoder.network import TRAITS
+from rumorwatch_models.encoder.vectors import TRAITS
 from rumorwatch_models.labels import TARGET_STANCES
 from rumorwatch_models.stance.topic_memory import TopicMemory
 from rumorwatch_models.targets import gcn

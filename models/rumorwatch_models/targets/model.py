@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from rumorwatch_models import adapters
-from rumorwatch_models.encoder.network import TRAITS
+from rumorwatch_models.encoder.vectors import TRAITS
 from rumorwatch_models.folder import ModelFolder
 from rumorwatch_models.lines import Line
 from rumorwatch_models.targets.catalogue import BUCKETS, Catalogue

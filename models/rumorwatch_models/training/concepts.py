@@ -12,7 +12,7 @@ import torch
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from torch import Tensor
 
-from rumorwatch_models.encoder.network import TRAITS
+from rumorwatch_models.encoder.vectors import TRAITS
 from rumorwatch_models.errors import ModelError
 from rumorwatch_models.targets.commonsense import Commonsense
 from rumorwatch_models.targets.gcn import WORD_SIZE

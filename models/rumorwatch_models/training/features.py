@@ -56,14 +56,10 @@ class Features:
     def words(self, texts: Sequence[str]) -> Tensor:
         return torch.tensor(self.models.lexicon.bags(texts))
 
-    def in_context(self, examples: Sequence[Example]) -> tuple[Array, Array, Array]:
-        """The arguments of `Inference.label`."""
+    def threads(self, examples: Sequence[Example]) -> Threads:
         texts = np.array([example.texts for example in examples], object)
         vectors = self.vectors(list(texts.flat)).reshape(*texts.shape, -1)
-        return texts, vectors, np.array([example.place for example in examples])
-
-    def threads(self, examples: Sequence[Example]) -> Threads:
-        texts, vectors, places = self.in_context(examples)
+        places = [example.place for example in examples]
         words = self.words(list(texts.flat)).view(*texts.shape, -1)
         features = torch.cat([self.topics.features(some) for some in words.split(_CHUNK)])
         read = torch.tensor(as_read(texts, vectors))

@@ -15,7 +15,7 @@ from torch.nn.functional import cross_entropy, one_hot
 
 from rumorwatch_models import adapters
 from rumorwatch_models.corpora import DataFolder, Example
-from rumorwatch_models.encoder.network import TRAITS
+from rumorwatch_models.encoder.vectors import TRAITS
 from rumorwatch_models.heads import Heads
 from rumorwatch_models.labels import ROLES, STANCES, Place
 from rumorwatch_models.lines import Line
@@ -31,8 +31,9 @@ from rumorwatch_models.training.syllabus import Syllabus, Taught
 log = logging.getLogger(__name__)
 
 _BATCH, _EPOCHS = 64, 4
-# On the roots that the encoder learned from, its traits look better than they are.
-_RUMOR_TRAITS = 0.1
+# On the roots that the encoder learned from, its traits look better than they are. At this share
+# the line is calibrated on an event that it has not seen.
+_RUMOR_TRAITS = 0.02
 
 
 def stance_logits(head: StanceHead, posts: Threads) -> Tensor:

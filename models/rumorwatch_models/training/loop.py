@@ -39,9 +39,9 @@ def mixed_precision() -> Iterator[None]:
         yield
 
 
-def batches(lengths: Sequence[int] | Array, size: int, seed: int = 0) -> Iterator[Array]:
+def batches(lengths: Sequence[int] | Array, size: int) -> Iterator[Array]:
     """Endless shuffled batches of indices, each of similar lengths so that little is padding."""
-    random, length = np.random.default_rng(seed), np.asarray(lengths)
+    random, length = np.random.default_rng(0), np.asarray(lengths)
     while True:
         order = np.argsort(length * random.uniform(0.7, 1.3, len(length)))
         groups = np.array_split(order, math.ceil(len(order) / size))

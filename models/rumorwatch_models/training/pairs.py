@@ -14,7 +14,6 @@ from rumorwatch_models.folder import Backbone, ModelFolder
 from rumorwatch_models.pairs.network import PairModel
 from rumorwatch_models.pairs.tokens import PairTokenizer
 from rumorwatch_models.sets import targets
-from rumorwatch_models.targets.names import addressed, question
 from rumorwatch_models.training.loop import (
     DEVICE,
     batches,
@@ -33,15 +32,20 @@ def tune(
     size: int,
     steps: int,
     rate: float,
-    checkpoint: Path,
+    checkpoint: Path | None,
+    expert: Array | None = None,
 ) -> None:
-    """Trains a classifier of token rows, in batches of `size`."""
+    """Trains a classifier of token rows, in batches of `size`.
+
+    With another `expert`'s logits for each row, it is their product that learns.
+    """
     answers = tensor(labels)
 
     def loss(batch: Array) -> Tensor:
         with mixed_precision():
             logits = model(*padded([rows[index] for index in batch]))
-        return nn.functional.cross_entropy(logits.float(), answers[batch])
+        added = 0 if expert is None else tensor(expert[batch])
+        return nn.functional.cross_entropy(logits.float() + added, answers[batch])
 
     stream = batches(list(map(len, rows)), size)
     optimise(model, loss, stream, steps, rate, checkpoint)
@@ -60,9 +64,8 @@ def train_reader(
         if (done := work / f"{name}.safetensors").exists():
             adapters.load(model, done)
             continue
-        questions = [question(pair.target) for pair in pairs]
-        read = tokenizer(questions, [addressed(pair.text, pair.target) for pair in pairs])
-        rows, stances = [windows[0] for windows in read], np.array([p.stance for p in pairs])
+        rows = tokenizer.toward([(pair.text, pair.target) for pair in pairs])
+        stances = np.array([pair.stance for pair in pairs])
         size, steps = recipe.pair_batch, math.ceil(len(rows) / recipe.pair_batch)
         with adapters.upper_layers_only(model.backbone.base_model):
             tune(model, rows, stances, size, steps, rate, done.with_suffix(".pt"))

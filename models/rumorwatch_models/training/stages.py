@@ -16,6 +16,7 @@ from rumorwatch_models.training.concepts import read_commonsense
 from rumorwatch_models.training.encoder import train_encoder
 from rumorwatch_models.training.features import Features
 from rumorwatch_models.training.heads import train_heads
+from rumorwatch_models.training.matcher import train_matcher
 from rumorwatch_models.training.pairs import train_reader
 from rumorwatch_models.training.recipes import Recipe
 from rumorwatch_models.training.syllabus import Syllabus
@@ -76,6 +77,7 @@ def train(
         abuse: _Stage(lambda: teach(syllabus.abuse_lesson(backbones.toxicity), abuse)),
         out.encoder: _Stage(partial(train_encoder, data, backbones.encoder, out, work, recipe)),
         out.heads: _Stage(partial(train_heads, features, syllabus), (out.topics, out.encoder)),
+        out.matcher: _Stage(partial(train_matcher, features, data), (out.encoder, out.heads)),
         out.reader: _Stage(partial(train_reader, data, backbones.pairs, out, work, recipe)),
         out.targets: _Stage(
             partial(train_targets, features, data, recipe.parts, graph),

@@ -9,8 +9,9 @@ from torch import Tensor, nn
 
 from rumorwatch_models.arrays import Array
 from rumorwatch_models.corpora import Example
-from rumorwatch_models.encoder.network import TRAITS, Encoder
+from rumorwatch_models.encoder.network import Encoder
 from rumorwatch_models.encoder.tokens import PostTokenizer
+from rumorwatch_models.encoder.vectors import TRAITS
 from rumorwatch_models.labels import TARGET_STANCES
 from rumorwatch_models.stance.head import StanceNetwork
 from rumorwatch_models.training.loop import DEVICE, mixed_precision, padded, tensor

@@ -10,7 +10,7 @@ from torch.nn.functional import normalize, one_hot
 
 from rumorwatch_models import adapters
 from rumorwatch_models.corpora import DataFolder
-from rumorwatch_models.encoder.network import TRAITS
+from rumorwatch_models.encoder.vectors import TRAITS
 from rumorwatch_models.lines import Line
 from rumorwatch_models.sets import targets
 from rumorwatch_models.sets.labelled import sample

@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import click
 
-from rumorwatch.cli import embedded, files, learning, queries, stack, targets
+from rumorwatch.cli import embedded, factchecks, files, learning, queries, stack, targets
 from rumorwatch.errors import UnavailableError, UserError
 from rumorwatch_models.errors import ModelError
 
@@ -17,7 +17,8 @@ from rumorwatch_models.errors import ModelError
     commands=[
         *(embedded.demo, embedded.watch),
         *(stack.up, stack.down, stack.ingest, stack.worker),
-        *(files.label, files.verify, queries.sql, targets.targets),
+        *(files.label, files.verify, files.match),
+        *(queries.sql, targets.targets, factchecks.factchecks),
         *(learning.train, learning.evaluate, learning.models),
     ],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},

@@ -22,23 +22,28 @@ _DEMO = Path(__file__).parents[1] / "sources" / "demo.jsonl"
 
 @contextmanager
 def _pipeline(settings: "Settings", publish: bool) -> Iterator["Pipeline"]:
-    from rumorwatch.inference.local import open_models
+    from rumorwatch.inference.local import open_matcher, open_models
     from rumorwatch.pipeline.batches import Pipeline
+    from rumorwatch.pipeline.checking import Checker
     from rumorwatch.pipeline.rereading import Rereader
+    from rumorwatch.pipeline.services import background_work
     from rumorwatch.stack.state import postgres_url
     from rumorwatch.store.database import Database
+    from rumorwatch.store.search import has_evidence
     from rumorwatch.store.targets import watched
     from rumorwatch_models.folder import FOR_POSTS, FOR_TARGETS
 
-    models = open_models(settings.models, settings.cache)
+    models, matcher = open_models(settings.models, settings.cache), open_matcher(settings.models)
     with postgres_url(settings) as url, closing(Database(url)) as database:
         # Only a server that goes away later is waited for.
         with database.transaction() as db:
-            has_targets = bool(watched(db))
-        models.runtime.prepare(*FOR_POSTS, *(FOR_TARGETS if has_targets else ()))
-        with closing(Database(url)) as second, Rereader(second, models).in_background():
-            yield Pipeline(database, models, settings.alerts, publish)
+            parts = [*FOR_POSTS, *(FOR_TARGETS if watched(db) else ())]
+            parts += ["verifier"] if has_evidence(db) else []
+        models.runtime.prepare(*parts)
+        with background_work(url, lambda: models, matcher):
+            yield Pipeline(database, models, matcher, settings.alerts, publish)
             Rereader(database, models).finish()
+            Checker(database, models, matcher).finish()
 
 
 def _play(pipeline: "Pipeline", source: Path, batch_size: int) -> int:

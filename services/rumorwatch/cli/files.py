@@ -1,4 +1,4 @@
-"""`label` and `verify`: a file in, JSON Lines out, nothing stored."""
+"""`label`, `verify` and `match`: a file in, JSON Lines out, nothing stored."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from rumorwatch.cli.factchecks import parse_source, read_library
 from rumorwatch.cli.reports import FILE, Summary, print_json
+from rumorwatch.errors import UserError
 
 if TYPE_CHECKING:
     from rumorwatch.posts import Key, Post
@@ -32,7 +34,7 @@ def _as_given(post: "Post", name: str | None) -> str | int | None:
 @click.option("--words", is_flag=True, help="Also mark each word as a topic or a discourse word.")
 def label(file: Path, targets: tuple[str, ...], words: bool) -> None:
     """Print the labels of each post in FILE, a JSON line a post. Needs no servers."""
-    from rumorwatch.inference.local import open_models
+    from rumorwatch.inference.local import open_matcher, open_models
     from rumorwatch.pipeline import intake
     from rumorwatch.pipeline.offline import label_all
     from rumorwatch.settings import load_settings
@@ -51,7 +53,8 @@ def label(file: Path, targets: tuple[str, ...], words: bool) -> None:
     models = open_models(settings.models, settings.cache)
     if posts:
         models.runtime.prepare(*FOR_POSTS, *(FOR_TARGETS if names else ()))
-    for post, labels, conversation, sides in label_all(models, posts, settings.alerts, names):
+    labelled = label_all(models, open_matcher(settings.models), posts, settings.alerts, names)
+    for post, labels, conversation, sides, claim_id, claim_side in labelled:
         marked = {"words": models.mark(post.text, labels.topic, labels.discourse)} if words else {}
         print_json(
             {
@@ -66,7 +69,8 @@ def label(file: Path, targets: tuple[str, ...], words: bool) -> None:
                 "abuse": labels.abuse,
                 "checkable": labels.checkable,
                 "rumor": conversation and conversation.rumor,
-                "claim_id": conversation and conversation.claim_id,
+                "claim_id": claim_id,
+                "claim_side": claim_side,
                 **marked,
             }
         )
@@ -97,4 +101,42 @@ def verify(file: Path) -> None:
             verdicts
         )
         summary.refuse(letters)
+    summary.close()
+
+
+@click.command()
+@click.argument("file", type=FILE)
+@click.option(
+    "--factchecks", "source", metavar="FILE", required=True, help="As for `factchecks import`."
+)
+def match(file: Path, source: str) -> None:
+    """Print the fact-checks that match each post in FILE, a JSON line a post. Needs no servers."""
+    from rumorwatch.inference.local import open_matcher, open_models
+    from rumorwatch.pipeline import intake
+    from rumorwatch.pipeline.sightings import on_their_own
+    from rumorwatch.settings import load_settings
+    from rumorwatch.sources.files import in_batches, read_records
+    from rumorwatch_models.claims.shelf import Shelf
+
+    settings, loaded = load_settings(), Summary("No fact-check could be used.")
+    library = read_library(parse_source(source), loaded)
+    loaded.counts["fact-checks"] = len(library)
+    loaded.close()
+    if not library:
+        raise UserError("There is no fact-check to match against.")
+    names = [entry.given_id(position) for position, entry in library]
+    models, summary = open_models(settings.models, settings.cache), Summary()
+    shelf = Shelf(open_matcher(settings.models), models, [each.entry for _, each in library])
+    for records in in_batches(read_records(file), 1_024):
+        batch = intake.read_batch(records)
+        summary.refuse(batch.letters)
+        posts = [post for _, post in batch.read]
+        seen = on_their_own(models, posts)
+        for post, (best, linked) in zip(posts, shelf.match(seen), strict=True):
+            found = {
+                "matches": [names[n] for n in best],
+                "linked": None if linked is None else names[linked],
+            }
+            print_json({"id": _as_given(post, post.id), **found})
+        summary.counts["matched"] += len(posts)
     summary.close()

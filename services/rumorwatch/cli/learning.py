@@ -13,7 +13,7 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 PART_NAMES = ("memory", "discriminator", "graph", "topics", "discourse")
 TASK_NAMES = (
     *("stance", "rumor", "abuse", "checkable"),
-    *("targets", "transfer", "graph", "topics", "verifier"),
+    *("targets", "transfer", "graph", "topics", "matching", "grouping", "verifier"),
 )
 _PART = click.Choice(PART_NAMES)
 _data = click.option(

@@ -28,8 +28,8 @@ def spreadsheet_safe(cell: str | None) -> str | None:
 def sql(query: str, as_csv: bool, raw: bool) -> None:
     """Run a read-only QUERY on this home's database.
 
-    The views are labeled_posts, conversations, targets, target_stances, claims, alerts, decisions
-    and dead_letters.
+    The views are labeled_posts, conversations, targets, target_stances, claims, claim_posts,
+    claim_hours, claim_evidence, evidence, alerts, decisions and dead_letters.
     """
     from tabulate import tabulate
 

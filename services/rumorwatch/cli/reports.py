@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 FILE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
 
 _LETTERS_SHOWN = 10
+_NOT_JSON_LINES = "No record could be used. The file must hold one JSON object a line."
 # Control characters and those that reverse the direction of text.
 _UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
@@ -38,8 +39,9 @@ def print_json(value: object) -> None:
 class Summary:
     """Counts what became of each record, and names the first few bad ones as they appear."""
 
-    def __init__(self) -> None:
+    def __init__(self, if_all_bad: str = _NOT_JSON_LINES) -> None:
         self.counts: Counter[str] = Counter()
+        self._if_all_bad = if_all_bad
         self._bad, self._started = 0, time.monotonic()
 
     @property
@@ -62,7 +64,7 @@ class Summary:
         if self._bad and note_on_bad:
             log.info(note_on_bad)
         if self._bad and not good:
-            raise UserError("No record could be used. The file must hold one JSON object a line.")
+            raise UserError(self._if_all_bad)
 
 
 DEAD_LETTERS = 'Bad records are kept: rumorwatch sql "SELECT * FROM dead_letters"'

@@ -2,6 +2,7 @@
 
 import logging
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -74,7 +75,7 @@ def _settle(settings: "Settings", source: Path, summary: Summary) -> None:
 
 @click.command()
 @click.argument("source", type=FILE)
-@click.option("--wait", is_flag=True, help="Return once every post is labelled and checked.")
+@click.option("--wait", is_flag=True, help="Return once every post is labelled and grouped.")
 def ingest(source: Path, wait: bool) -> None:
     """Send a file of posts to Kafka.
 
@@ -99,9 +100,10 @@ def ingest(source: Path, wait: bool) -> None:
 def worker() -> None:
     """Label the posts in Kafka, as one of any number of workers."""
     from rumorwatch.inference.client import TritonModels
+    from rumorwatch.inference.local import open_matcher
     from rumorwatch.pipeline.batches import Pipeline
-    from rumorwatch.pipeline.rereading import Rereader
     from rumorwatch.pipeline.retries import patiently
+    from rumorwatch.pipeline.services import background_work
     from rumorwatch.stack.state import postgres_url
     from rumorwatch.store.database import Database
     from rumorwatch.stream.publisher import Publisher
@@ -112,8 +114,9 @@ def worker() -> None:
     if not settings.triton.address:
         raise UserError("There is no Triton. Run `rumorwatch up --detach`, or set triton.address.")
     with postgres_url(settings) as url, closing(Database(url)) as database:
-        pipeline = Pipeline(database, TritonModels(settings.triton), settings.alerts)
+        models, matcher = partial(TritonModels, settings.triton), open_matcher(settings.models)
+        pipeline = Pipeline(database, models(), matcher, settings.alerts)
         patiently(database.check, pipeline.stopping)
         publisher = Publisher(settings.kafka, Database(url))
-        with Rereader(Database(url), TritonModels(settings.triton)).in_background():
+        with background_work(url, models, matcher):
             run_worker(settings.kafka, pipeline, publisher, settings.folder("faust"))

@@ -1,44 +1,18 @@
 """`targets`: the watch list."""
 
 import logging
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
 import click
 
+from rumorwatch.cli.homes import change, open_store
 from rumorwatch.cli.reports import printable
 from rumorwatch.errors import UserError
 
 if TYPE_CHECKING:
-    from rumorwatch.settings import Settings
-    from rumorwatch.store.database import Connection, Database
-
-log = logging.getLogger(__name__)
-
-
-@contextmanager
-def _store() -> Iterator[tuple["Settings", "Database"]]:
-    from rumorwatch.settings import load_settings
-    from rumorwatch.stack.state import postgres_url, with_local_servers
     from rumorwatch.store.database import Database
 
-    settings = with_local_servers(load_settings())
-    with postgres_url(settings) as url, closing(Database(url)) as database:
-        yield settings, database
-
-
-def _change(database: "Database", change: Callable[["Connection"], bool]) -> bool:
-    """Tried again if it meets a batch in a deadlock."""
-    from rumorwatch.pipeline.retries import patiently
-
-    def attempt() -> bool:
-        with database.transaction() as db:
-            return change(db)
-
-    database.check()
-    return patiently(attempt, threading.Event())
+log = logging.getLogger(__name__)
 
 
 def _show(database: "Database") -> None:
@@ -77,9 +51,9 @@ def add(name: str, recent: int, wait: bool) -> None:
     from rumorwatch_models.folder import FOR_TARGETS
 
     check_targets([name])
-    with _store() as (settings, database):
+    with open_store() as (settings, database):
         models = nearest_models(settings, "encoder", *FOR_TARGETS)
-        is_new = _change(database, lambda db: target_rows.add(db, name, recent))
+        is_new = change(database, lambda db: target_rows.add(db, name, recent))
         log.info("%s %s.", "Watching" if is_new else "Already watching", printable(name))
         if wait:
             Rereader(database, models).finish()
@@ -89,7 +63,7 @@ def add(name: str, recent: int, wait: bool) -> None:
 @targets.command("list")
 def list_targets() -> None:
     """Show each target, with how many stored posts take each side."""
-    with _store() as (_, database):
+    with open_store() as (_, database):
         _show(database)
 
 
@@ -101,7 +75,7 @@ def remove(name: str) -> None:
     from rumorwatch.targets import check_targets
 
     check_targets([name])
-    with _store() as (_, database):
-        if not _change(database, lambda db: target_rows.remove(db, name)):
+    with open_store() as (_, database):
+        if not change(database, lambda db: target_rows.remove(db, name)):
             raise UserError(f"{name!r} is not watched. See `rumorwatch targets list`.")
     log.info("Removed %s.", printable(name))

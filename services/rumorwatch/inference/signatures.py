@@ -45,7 +45,7 @@ SIGNATURES = {
     ),
     "verify": Signature(
         {"claims": _TEXT, "evidence": _TEXT},
-        {"plain": _VERDICTS, "claim_only": _NUMBER, "debiased": _VERDICTS},
+        {"plain": _VERDICTS, "claim_only": _NUMBER, "debiased": _VERDICTS, "versions": _TEXT},
         64,
     ),
 }

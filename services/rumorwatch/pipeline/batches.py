@@ -6,22 +6,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from rumorwatch.alerts import Alert, check
+from rumorwatch.alerts import Alert
 from rumorwatch.errors import ContentionError
 from rumorwatch.pipeline import intake, labelling, threads
+from rumorwatch.pipeline.grouping import Grouper, Settled
 from rumorwatch.pipeline.labelling import Conversation, Encoded, chunks
 from rumorwatch.pipeline.retries import patiently
+from rumorwatch.pipeline.vectors import recall, renew_claims
 from rumorwatch.pipeline.watchlist import Watchlist
 from rumorwatch.posts import Key, Post
 from rumorwatch.records import DeadLetter, Record
 from rumorwatch.settings import AlertSettings
-from rumorwatch.store import alerts as alert_rows
 from rumorwatch.store import conversations as conversation_rows
 from rumorwatch.store import dead_letters, target_stances
 from rumorwatch.store import labels as label_rows
 from rumorwatch.store import posts as post_rows
 from rumorwatch.store import targets as target_rows
 from rumorwatch.store.database import Connection, Database
+from rumorwatch_models.claims.grouping import is_checkable
+from rumorwatch_models.claims.matcher import Matcher
 from rumorwatch_models.serving.interface import Inference, Versions
 
 _FULL_SWEEP_SECONDS = 600
@@ -35,14 +38,6 @@ class Outcome:
     undated: int = 0
     letters: list[DeadLetter] = field(default_factory=list)
     alerts: list[Alert] = field(default_factory=list)
-
-
-def recall(
-    db: Connection, models: Inference, keys: set[Key], versions: Versions
-) -> dict[Key, Encoded]:
-    """Stored posts with their vectors. A vector from another encoder is made again."""
-    found, outdated = post_rows.find_encoded(db, keys, versions.encoder)
-    return found | labelling.encode(models, outdated)
 
 
 def _lock(
@@ -61,15 +56,21 @@ class Pipeline:
 
     database: Database
     models: Inference
+    matcher: Matcher
     settings: AlertSettings
     # Whether alerts also go to the outbox.
     publish: bool = True
     stopping: threading.Event = field(default_factory=threading.Event)
     _full_sweep_at: float = 0
+    _encoder: str = ""
 
     @cached_property
     def _watchlist(self) -> Watchlist:
         return Watchlist(self.models)
+
+    @cached_property
+    def _grouper(self) -> Grouper:
+        return Grouper(self.models, self.matcher, self.settings, self.publish)
 
     def process(self, records: Sequence[Record]) -> Outcome:
         """Returns once everything is committed. Only then may the source forget the records."""
@@ -87,6 +88,12 @@ class Pipeline:
             outcome.alerts += raised
         return outcome
 
+    def _pin(self) -> Versions:
+        if (versions := self.models.pin()).encoder != self._encoder:
+            renew_claims(self.database, self.models, versions.encoder)
+            self._encoder = versions.encoder
+        return versions
+
     def _store(self, batch: intake.Intake) -> Outcome:
         # 1. Decide what changes and encode it, holding no lock: this is the slow part.
         wanted = {post.key for _, post in batch.read}
@@ -97,11 +104,11 @@ class Pipeline:
         changed = threads.place(changed, known)
         before = {key: known[key] for key in changed if key in known}
         new = [post for key, post in changed.items() if key not in before]
-        versions = self.models.pin()
+        versions = self._pin()
         encoded = labelling.encode(self.models, list(changed.values()))
 
-        # 2. Posts, labels, counts, alerts and outgoing messages commit together. Split in two, a
-        #    crash between the parts would leave posts that a replay skips as already done.
+        # 2. Posts, labels, claims, counts, alerts and outgoing messages commit together. A crash
+        #    between two parts would leave posts that a replay skips as already done.
         with self.database.transaction() as db:
             edited = {key for key, old in before.items() if old.text != changed[key].text}
             unread = [encoded[key] for key in changed if key in edited or key not in before]
@@ -114,7 +121,7 @@ class Pipeline:
             dead_letters.save(db, letters)
             target_stances.forget(db, edited)
             target_stances.add(db, [(each.post.key, targets[name]) for each, name in about])
-            raised = self._settle(db, changed, before, conversations, versions)
+            raised = self._settle(db, changed, before, conversations, unread, versions)
 
         unchanged = len(batch.read) + len(batch.letters) - len(letters) - len(changed)
         undated = sum(post.unread_date is not None for post in new)
@@ -129,7 +136,8 @@ class Pipeline:
             placed = threads.place(before, parents)
             conversations = _lock(db, placed, before)
             post_rows.update(db, list(placed.values()))
-            return list(placed), self._settle(db, placed, before, conversations, self.models.pin())
+            raised = self._settle(db, placed, before, conversations, [], self.models.pin())
+            return list(placed), raised
 
     def _settle(
         self,
@@ -137,15 +145,20 @@ class Pipeline:
         changed: dict[Key, Post],
         before: dict[Key, Post],
         conversations: dict[Key, Conversation],
+        unread: list[Encoded],
         versions: Versions,
     ) -> list[Alert]:
-        """Updates all that depends on the changed posts, whose conversations are locked."""
+        """Updates all that depends on the changed posts, whose conversations are locked.
+
+        The `unread` among them are new, or have new text.
+        """
         if not changed:
             return []
         for key, post in changed.items():
             if post.conversation and not (key in before and before[key].conversation):
                 conversations[post.conversation].posts += 1
         roots = {key: each.root_id for key, each in conversations.items() if each.root_id}
+        former = {(key[0], root_id) for key, root_id in roots.items()}
         roots = threads.choose_roots(changed.values(), roots)
         for key, root_id in roots.items():
             conversations[key].root_id = root_id
@@ -156,6 +169,7 @@ class Pipeline:
         root_posts = recall(
             db, self.models, {(key[0], root) for key, root in roots.items()}, versions
         )
+        checkable: set[Key] = set()
         for keys in chunks(sorted(stale)):
             own = recall(db, self.models, set(keys), versions)
             known = root_posts | own
@@ -164,14 +178,13 @@ class Pipeline:
             labels = labelling.label(self.models, list(own.values()), known, conversations)
             replaced = label_rows.replace(db, dict(zip(own, labels, strict=True)), versions.labels)
             for (key, each), new in zip(own.items(), labels, strict=True):
+                if key in changed and is_checkable(self.matcher, each.post.text, new.checkable):
+                    checkable.add(key)
                 if each.post.conversation:
                     conversations[each.post.conversation].count(replaced.get(key), -1)
                     conversations[each.post.conversation].count(new, 1)
 
         labelling.score_rumors(self.models, conversations.values(), root_posts)
-        checked = (check(each, self.settings) for each in conversations.values())
-        raised = [alert for alert in checked if alert]
-        for alert in raised:
-            alert.conversation.claim_id = alert_rows.save(db, alert, self.publish)
         conversation_rows.save(db, list(conversations.values()))
-        return raised
+        settled = Settled(conversations, root_posts, former, unread, checkable, before.keys())
+        return self._grouper.settle(db, settled, versions)

@@ -46,7 +46,10 @@ class Conversation:
     # Replies by discourse role.
     roles: list[int] = field(default_factory=lambda: [0] * ROLES)
     rumor: float | None = None
-    claim_id: int | None = None
+
+    @property
+    def root(self) -> Key | None:
+        return (self.platform, self.root_id) if self.root_id else None
 
     def count(self, labels: Labels | None, times: int) -> None:
         """Adds a post's labels to the tally, or with -1 takes back the ones it had."""
@@ -60,14 +63,18 @@ def chunks(items: Sequence[_T], size: int = _CHUNK) -> Iterator[Sequence[_T]]:
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
-def encode(models: Inference, posts: Sequence[Post]) -> dict[Key, Encoded]:
+def encode_each(models: Inference, posts: Sequence[Post]) -> list[Encoded]:
     """One pass of the encoder for each distinct text."""
     if not posts:
-        return {}
+        return []
     texts = [post.text[:READ_CHARACTERS] for post in posts]
     distinct = texts_array(dict.fromkeys(texts))
     vectors = dict(zip(distinct, models.encode(distinct).vectors, strict=True))
-    return {post.key: Encoded(post, vectors[text]) for post, text in zip(posts, texts, strict=True)}
+    return [Encoded(post, vectors[text]) for post, text in zip(posts, texts, strict=True)]
+
+
+def encode(models: Inference, posts: Sequence[Post]) -> dict[Key, Encoded]:
+    return {each.post.key: each for each in encode_each(models, posts)}
 
 
 def label(

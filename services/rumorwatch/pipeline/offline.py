@@ -1,7 +1,6 @@
 """The pipeline's steps on posts held in memory, with no servers."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import count
+from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from tqdm import tqdm
@@ -9,9 +8,12 @@ from tqdm import tqdm
 from rumorwatch import alerts
 from rumorwatch.pipeline import labelling, threads
 from rumorwatch.pipeline.labelling import Conversation, Encoded, Labels, chunks
+from rumorwatch.pipeline.sightings import sightings
 from rumorwatch.pipeline.watchlist import Watchlist
 from rumorwatch.posts import Key, Post
 from rumorwatch.settings import AlertSettings
+from rumorwatch_models.claims.grouping import Claim, Claims, is_checkable
+from rumorwatch_models.claims.matcher import Matcher
 from rumorwatch_models.serving.interface import Inference
 
 
@@ -21,6 +23,8 @@ class Labelled(NamedTuple):
     # Only a root has it.
     conversation: Conversation | None
     targets: dict[str, str]
+    claim_id: int | None
+    claim_side: str | None
 
 
 def _sides(
@@ -40,8 +44,22 @@ def _sides(
     return sides
 
 
+def _claims(
+    matcher: Matcher, posts: Sequence[Encoded], checkable: Container[Key | None]
+) -> Iterator[tuple[int | None, str | None]]:
+    claims, numbers = Claims(matcher), dict[Claim, int]()
+    for some in chunks(posts):
+        for placed in claims.place(sightings(some, checkable)):
+            yield (
+                (numbers.setdefault(placed.claim, len(numbers) + 1), placed.side)
+                if placed
+                else (None, None)
+            )
+
+
 def label_all(
     models: Inference,
+    matcher: Matcher,
     unplaced: Mapping[Key, Post],
     settings: AlertSettings,
     targets: Sequence[str] = (),
@@ -66,15 +84,17 @@ def label_all(
         if post.conversation:
             conversations[post.conversation].count(own, 1)
 
-    claim_ids = count(1)
     for scored in chunks(list(conversations.values())):
         labelling.score_rumors(models, scored, known)
-        for conversation in scored:
-            if alerts.check(conversation, settings):
-                conversation.claim_id = next(claim_ids)
+    checkable = {
+        post.key
+        for post, own in zip(posts, labels, strict=True)
+        if is_checkable(matcher, post.text, own.checkable)
+    }
+    alerted = {each.root for each in conversations.values() if alerts.check(each, settings)}
+    claims = _claims(matcher, list(known.values()), checkable | alerted)
     sides = _sides(models, list(known.values()), targets)
-    for post, own in zip(posts, labels, strict=True):
+    for post, own, claim in zip(posts, labels, claims, strict=True):
         rooted = conversations[post.conversation] if post.conversation and own.is_root else None
-        yield Labelled(
-            post, own, rooted, {name: sides.get((post.key, name), "none") for name in targets}
-        )
+        toward = {name: sides.get((post.key, name), "none") for name in targets}
+        yield Labelled(post, own, rooted, toward, *claim)

@@ -1,48 +1,27 @@
 """The slow work on targets, which waits in Postgres and never holds up labelling."""
 
-import logging
 import threading
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from itertools import cycle
 
-from tqdm import tqdm
-
-from rumorwatch.pipeline.batches import recall
+from rumorwatch.pipeline.background import await_queue, in_background
 from rumorwatch.pipeline.retries import patiently
+from rumorwatch.pipeline.vectors import recall
 from rumorwatch.pipeline.watchlist import Watchlist
 from rumorwatch.store import target_stances as queue
 from rumorwatch.store import targets as target_rows
 from rumorwatch.store.database import Database
 from rumorwatch_models.serving.interface import Inference
 
-log = logging.getLogger(__name__)
-
 _POSTS_A_SCAN, _PAIRS_A_LEASE = 2_048, 32
-_POLL_SECONDS, _NOTICE_SECONDS = 0.5, 30
 
 
 def await_rereading(database: Database, step: Callable[[int], bool] = lambda _: False) -> None:
     """Returns once every post that is stored now has its stance toward every target."""
     with database.transaction() as db:
-        last_post = target_rows.last_post(db)
-
-    def waiting() -> int:
-        with database.transaction() as db:
-            return queue.waiting(db, last_post)
-
-    told_at = time.monotonic()
-    with tqdm(desc="targets", unit="post", leave=False, disable=None, delay=1) as progress:
-        while left := patiently(waiting, threading.Event()):
-            progress.total = max(progress.total or 0, left)
-            progress.update(progress.total - left - progress.n)
-            if progress.disable and time.monotonic() - told_at > _NOTICE_SECONDS:
-                log.info("%d posts still wait to be read for a target.", left)
-                told_at = time.monotonic()
-            # Counting reads the whole queue, so it is done once in several steps.
-            if not all(step(last_post) for _ in range(10)):
-                time.sleep(_POLL_SECONDS)
+        last = target_rows.last_post(db)
+    await_queue(database, "targets", lambda db: queue.waiting(db, last), lambda: step(last))
 
 
 class Rereader:
@@ -86,22 +65,5 @@ class Rereader:
         """Does the work that `await_rereading` waits for."""
         await_rereading(self._database, self.step)
 
-    def _run(self) -> None:
-        while not self._stopping.is_set():
-            try:
-                if not self.step():
-                    self._stopping.wait(_POLL_SECONDS)
-            except Exception:
-                if not self._stopping.is_set():
-                    log.exception("Reading posts for their targets failed. They stay queued.")
-                    self._stopping.wait(5)
-
-    @contextmanager
-    def in_background(self) -> Iterator[None]:
-        thread = threading.Thread(target=self._run, name="rereader", daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            self._stopping.set()
-            thread.join(10)
+    def in_background(self) -> AbstractContextManager[None]:
+        return in_background("targets", self.step, self._stopping)

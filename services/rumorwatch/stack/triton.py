@@ -18,6 +18,7 @@ from rumorwatch.settings import Settings
 from rumorwatch.stack import processes
 from rumorwatch.stack.downloads import cached
 from rumorwatch.stack.processes import LOOPBACK, Launch, Process
+from rumorwatch_models.folder import FOR_POSTS, FOR_TARGETS
 
 PORT = 18001
 _VERSION = "0.7.0"
@@ -61,7 +62,7 @@ def prepare(settings: Settings, port: int) -> Launch:
         )
     programs = cached(settings.cache, f"triton-{_VERSION}-python{_PYTHON}", _fetch)
     models = open_models(settings.models, settings.cache)
-    models.runtime.prepare(*models.folder.parts)
+    models.runtime.prepare(*FOR_POSTS, *FOR_TARGETS, "verifier")
     folder, server = settings.folder("triton"), programs / "pytriton" / "tritonserver"
     write_repository(models.folder, folder / "models")
 

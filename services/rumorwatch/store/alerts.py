@@ -1,25 +1,46 @@
 """Alerts, and the outbox that carries them out."""
 
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from psycopg.types.json import Jsonb
 
 from rumorwatch.alerts import Alert
-from rumorwatch.store.database import Connection
+from rumorwatch.posts import Key
+from rumorwatch.store.database import Connection, columns
 
 _KAFKA = "kafka"
 
 
-def save(db: Connection, alert: Alert, publish: bool) -> int:
-    """Stores an alert under a new claim, and returns the claim's id."""
+def save(db: Connection, alerts: Iterable[tuple[Alert, int]], publish: bool) -> list[Alert]:
+    """Stores and returns each alert whose claim has none of its kind. Needs the claims' lock."""
+    first = {(claim, alert.kind): alert for alert, claim in reversed(list(alerts))}
+    if not first:
+        return []
+    held = db.execute(
+        "SELECT claim_id, kind FROM store.alerts WHERE claim_id = ANY(%s::bigint[])",
+        [[claim for claim, _ in first]],
+    ).fetchall()
+    new = sorted(first.keys() - set(held))
+    for key in new:
+        _insert(db, first[key], key[0], publish)
+    return [first[key] for key in new]
+
+
+def alerted(db: Connection, conversations: Collection[Key]) -> set[Key]:
+    query = """SELECT platform, conversation_id
+               FROM unnest(%b::text[], %b::text[]) AS k (platform, conversation_id)
+               JOIN store.alerts USING (platform, conversation_id)"""
+    return set(db.execute(query, columns(conversations, 2)).fetchall()) if conversations else set()
+
+
+def _insert(db: Connection, alert: Alert, claim_id: int, publish: bool) -> None:
     conversation = alert.conversation
-    ((alert_id, claim_id, raised_at),) = db.execute(
-        """WITH claim AS (INSERT INTO store.claims DEFAULT VALUES RETURNING id)
-           INSERT INTO store.alerts (claim_id, kind, platform, conversation_id, reason)
-           SELECT id, %s, %s, %s, %s FROM claim RETURNING id, claim_id, raised_at""",
-        [alert.kind, conversation.platform, conversation.id, alert.reason],
+    ((alert_id, raised_at),) = db.execute(
+        """INSERT INTO store.alerts (claim_id, kind, platform, conversation_id, reason)
+           VALUES (%s, %s, %s, %s, %s) RETURNING id, raised_at""",
+        [claim_id, alert.kind, conversation.platform, conversation.id, alert.reason],
     ).fetchall()
     message = {
         "id": str(uuid.uuid4()),
@@ -37,7 +58,6 @@ def save(db: Connection, alert: Alert, publish: bool) -> int:
     if publish:
         outbox = "INSERT INTO store.outbox (channel, message) VALUES (%s, %s)"
         db.execute(outbox, [_KAFKA, Jsonb(message)])
-    return int(claim_id)
 
 
 def deliver(db: Connection, send: Callable[[list[dict[str, Any]]], None]) -> int:

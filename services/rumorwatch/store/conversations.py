@@ -22,7 +22,7 @@ def lock(db: Connection, posts: Iterable[Post]) -> dict[Key, Conversation]:
     )
     rows = db.execute(
         """SELECT platform, id, root_id, posts, ARRAY[supports, denies, queries, comments],
-                  roles, rumor, claim_id
+                  roles, rumor
            FROM unnest(%b::text[], %b::text[]) AS k (platform, id)
            JOIN store.conversations USING (platform, id)""",
         keys,
@@ -33,12 +33,11 @@ def lock(db: Connection, posts: Iterable[Post]) -> dict[Key, Conversation]:
 def save(db: Connection, conversations: Sequence[Conversation]) -> None:
     db.execute(
         """UPDATE store.conversations c
-           SET root_id = k.root_id, posts = k.posts, rumor = k.rumor, claim_id = k.claim_id,
-               roles = k.roles,
+           SET root_id = k.root_id, posts = k.posts, rumor = k.rumor, roles = k.roles,
                supports = tally[1], denies = tally[2], queries = tally[3], comments = tally[4]
            FROM json_to_recordset(%s) AS k (
                platform text, id text, root_id text, posts int, tally int[], roles int[],
-               rumor real, claim_id bigint)
+               rumor real)
            WHERE (c.id, c.platform) = (k.id, k.platform)""",
         [json.dumps([asdict(conversation) for conversation in conversations])],
     )

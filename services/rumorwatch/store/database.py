@@ -20,7 +20,9 @@ Connection = psycopg.Connection[tuple[Any, ...]]
 # The time limit frees the locks of a worker that was paused in mid-transaction.
 _SESSION = """
     SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
-    SET enable_material = off; SET jit = off; SET idle_in_transaction_session_timeout = '60s'
+    SET enable_material = off; SET jit = off; SET idle_in_transaction_session_timeout = '60s';
+    SET hnsw.ef_search = 30; SET hnsw.iterative_scan = relaxed_order;
+    SET hnsw.max_scan_tuples = 2000
 """
 
 
@@ -71,6 +73,7 @@ class Database:
             if self._connection is None:
                 self._connection = connect(self._url())
                 self._connection.execute(_SESSION)
+                self._connection.prepare_threshold = 2
                 register_vector(self._connection)
             with self._connection.transaction():
                 yield self._connection

@@ -30,7 +30,7 @@ def migrate(connection: psycopg.Connection[Any]) -> None:
     except (psycopg.ProgrammingError, psycopg.NotSupportedError) as error:
         raise UserError(
             f"Cannot set up the database: {error.diag.message_primary}. Rumorwatch needs one of "
-            "its own, with pgvector 0.7 or later (as a superuser: CREATE EXTENSION vector)."
+            "its own, with pgvector 0.8 or later (as a superuser: CREATE EXTENSION vector)."
         ) from None
 
 

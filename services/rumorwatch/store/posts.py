@@ -28,6 +28,11 @@ def find(db: Connection, keys: Collection[Key], lock: bool = False) -> dict[Key,
     return {row[:2]: Post(*row) for row in rows.fetchall()}
 
 
+def numbers(db: Connection, keys: Collection[Key]) -> dict[Key, int]:
+    rows = db.execute(f"SELECT p.platform, p.id, p.number FROM {BY_KEY}", columns(keys, 2))
+    return {row[:2]: row[2] for row in rows.fetchall()}
+
+
 def insert(db: Connection, posts: Sequence[Post]) -> None:
     try:
         with db.cursor().copy(f"COPY store.posts ({', '.join(_FIELDS)}) FROM STDIN") as copy:
