@@ -38,9 +38,9 @@ GRAPH = Commonsense(["", "coal", "energy", "wind", "cake"], [[], [2], [1, 3], [2
         ("Lovely weather for a picnic", "Atheism", "none"),
     ],
 )
-def test_plain_posts_get_their_side(models, text, target, side):
+def test_plain_posts_get_their_side(models, matcher, text, target, side):
     post = Post("test", "1", text, conversation_id="1")
-    (labelled,) = label_all(models, {post.key: post}, AlertSettings(), [target])
+    (labelled,) = label_all(models, matcher, {post.key: post}, AlertSettings(), [target])
     assert labelled.targets == {target: side}
 
 

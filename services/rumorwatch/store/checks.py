@@ -20,7 +20,7 @@ def add(db: Connection, claims: Collection[int] | None) -> None:
 
 
 def lease(db: Connection, most: int, last_claim: int) -> dict[int, int]:
-    """Each claim with its ticket."""
+    """Each claim with its ticket. The `+ 0` keeps the planner on the index of the order."""
     rows = db.execute(
         """UPDATE store.checks SET leased_until = now() + make_interval(secs => %s)
            WHERE claim = ANY(ARRAY(
