@@ -38,14 +38,9 @@ class Record:
         if self.refusal or len(self.payload) > MAX_RECORD_BYTES:
             raise BadRecordError(self.refusal or TOO_LARGE)
         try:
-            value = json.loads(self.payload.decode("utf-8-sig"), strict=False)
+            value = parse_json(self.payload.decode("utf-8-sig"))
         except UnicodeDecodeError as error:
             raise BadRecordError(f"not UTF-8 at byte {error.start + 1}; save it as UTF-8") from None
-        except json.JSONDecodeError as error:
-            problem = f"{error.msg.removesuffix(' at')} at character {error.pos + 1}"
-            raise BadRecordError(f"broken JSON: {problem}") from None
-        except (RecursionError, ValueError):
-            raise BadRecordError("broken JSON: nested too deeply, or a number too long") from None
         if not isinstance(value, dict):
             raise BadRecordError(f"{json_type(value)}, where one JSON object a line is expected")
         return value
@@ -58,6 +53,18 @@ class DeadLetter:
 
     def __str__(self) -> str:
         return f"{self.record.source}:{self.record.position}: {self.reason}"
+
+
+def parse_json(text: str) -> Any:
+    try:
+        return json.loads(text, strict=False)
+    except json.JSONDecodeError as error:
+        place = f"character {error.pos + 1}"
+        if "\n" in text.strip():
+            place = f"line {error.lineno}, character {error.colno}"
+        raise BadRecordError(f"broken JSON: {error.msg.removesuffix(' at')} at {place}") from None
+    except (RecursionError, ValueError):
+        raise BadRecordError("broken JSON: nested too deeply, or a number too long") from None
 
 
 def json_type(value: object) -> str:

@@ -29,11 +29,15 @@ class Clause(NamedTuple):
     asks: bool
 
 
+def _negates(word: str) -> bool:
+    return word in _NEGATIONS or word.endswith("n't")
+
+
 @lru_cache(100_000)
 def term_of(token: str) -> str | None:
     """None for punctuation, a stop word or a negation."""
     word = token.lower()
-    if not word[0].isalnum() or word in _NEGATIONS or word in _JOINING or word.endswith("n't"):
+    if not word[0].isalnum() or _negates(word) or word in _JOINING:
         return None
     if word.partition("'")[0] in STOP and token != "US":
         return None
@@ -46,7 +50,7 @@ def _words(tokens: list[str], vocabulary: Vocabulary) -> list[Word]:
     negated_from, after, was_name = None, "", False
     for token in tokens:
         word = token.lower()
-        if word in _NEGATIONS or word.endswith("n't"):
+        if _negates(word):
             negated_from = len(found)
         elif after == "not" and word in ("only", "just"):
             negated_from = None

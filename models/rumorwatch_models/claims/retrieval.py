@@ -67,11 +67,11 @@ def rank(
     candidates: Iterable[Candidate],
 ) -> list[Match]:
     """The best comes first, and of equals the oldest."""
-    post = matcher.read(text)
+    post, margin = matcher.read(text), doubt(checkable)
     found = [
         Match(
             number,
-            matcher.score(text, entry, cosine) - (0 if entry.is_passage else doubt(checkable)),
+            matcher.score(text, entry, cosine) - (0 if entry.is_passage else margin),
             _difference(post, posted, matcher.read(entry.text), entry),
         )
         for number, entry, cosine in candidates

@@ -45,6 +45,11 @@ def plain(text: str) -> str:
     return _INITIALS.sub(lambda letters: letters[0].replace(".", ""), text).strip()
 
 
+def content_words(text: str) -> set[str]:
+    """In lower case, with no stop word."""
+    return {word.lower() for word in TOKEN.findall(text) if word[0].isalnum()} - STOP
+
+
 def unquoted(text: str) -> str:
     """Publishers restyle their quotation marks, which must not change a vector."""
     return text.translate(_QUOTES).replace('"', "'")

@@ -36,7 +36,8 @@ def _fit_line(matcher: Matcher, features: Features, data: DataFolder) -> list[fl
     posts = claims.queries(data, "train", "dev")
     posts += [claims.Query(text, frozenset()) for text in claims.unrelated(data, "train", 1_000)]
     texts, rows, labels, owners = [post.text for post in posts], [], [], []
-    found = shelf.candidates(texts, meanings(features.vectors(texts)))
+    labels_of_posts, vectors = label_examples(features.models, list(map(alone, texts)))
+    found = shelf.candidates(texts, meanings(vectors))
     for owner, (post, candidates) in enumerate(zip(posts, found, strict=True)):
         right = [matcher.read(shelf.entries[number].text).terms for number in post.matches]
         for number, entry, cosine in candidates:
@@ -48,7 +49,6 @@ def _fit_line(matcher: Matcher, features: Features, data: DataFolder) -> list[fl
     line = LogisticRegression(max_iter=500).fit(scaler.transform(rows), labels)
     weights, best = line.coef_[0] / scaler.scale_, np.full(len(posts), -np.inf)
     np.maximum.at(best, owners, np.array(rows) @ weights)
-    labels_of_posts = label_examples(features.models, list(map(alone, texts)))[0]
     best -= list(map(doubt, labels_of_posts.checkable))
     strays = best[[not post.matches for post in posts]]
     return [*weights.round(4).tolist(), -np.quantile(strays, 1 - _STRAY_LINKS).round(4).item()]

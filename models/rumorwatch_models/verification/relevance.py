@@ -9,14 +9,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from rumorwatch_models.arrays import Array
-from rumorwatch_models.claims.words import STOP, TOKEN, stem
+from rumorwatch_models.claims.words import content_words, stem
 
 # What the log-odds of not_enough_info gain with no shared term, with one, and with more.
 _DOUBTS = np.array([5.0, 2.0, 0.0])
 
 
 def _terms(text: str) -> set[str]:
-    return {stem(w) for w in TOKEN.findall(text) if w[0].isalnum() and w.lower() not in STOP}
+    return set(map(stem, content_words(text)))
 
 
 def discount(scores: Array, claims: Sequence[str], evidence: Sequence[str]) -> Array:

@@ -12,7 +12,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 from rumorwatch.sources.files import source_name
 from rumorwatch_models.claims.marks import number, page
 from rumorwatch_models.claims.matcher import Entry
-from rumorwatch_models.claims.words import STOP, TOKEN
+from rumorwatch_models.claims.words import content_words
 
 # Those of Google's API. Any other parameter may be a secret.
 _SHOWN = ("query", "languageCode", "reviewPublisherSiteFilter", "maxAgeDays")
@@ -84,7 +84,7 @@ class Evidence:
 
     @cached_property
     def words(self) -> set[str]:
-        return {word for word in TOKEN.findall(self.text.lower()) if word[0].isalnum()} - STOP
+        return content_words(self.text)
 
     @cached_property
     def handles(self) -> list[int]:

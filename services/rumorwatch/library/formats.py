@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 from collections.abc import Iterator
 from contextlib import suppress
 from html.parser import HTMLParser
@@ -11,22 +10,13 @@ from typing import Any
 from rumorwatch.errors import BadRecordError, UserError
 from rumorwatch.library.factchecks import Row, fields_of, reviews_in
 from rumorwatch.library.ratings import read_rating
+from rumorwatch.records import parse_json
 
 # A line or an item's number, and the row there or why there is none.
 Found = tuple[int, Row | BadRecordError]
 
 _HEAD_LINES, _ROW_LINES = 20, 500
 _NO_FACTCHECK = "no claim, ClaimReview or claimReview in it"
-
-
-def _parse(text: str) -> Any:
-    try:
-        return json.loads(text, strict=False)
-    except json.JSONDecodeError as error:
-        place = f"line {error.lineno}, " * ("\n" in text.strip()) + f"character {error.colno}"
-        raise BadRecordError(f"broken JSON: {error.msg.removesuffix(' at')} at {place}") from None
-    except (RecursionError, ValueError):
-        raise BadRecordError("broken JSON: nested too deeply, or a number too long") from None
 
 
 def _rows_of(item: Any) -> list[Row | BadRecordError]:
@@ -37,7 +27,7 @@ def _rows_of(item: Any) -> list[Row | BadRecordError]:
 def _json_lines(lines: list[str]) -> Iterator[Found]:
     for number, line in enumerate(lines, 1):
         try:
-            rows = _rows_of(_parse(line)) if line.strip() else []
+            rows = _rows_of(parse_json(line)) if line.strip() else []
         except BadRecordError as error:
             rows = [error]
         yield from ((number, row) for row in rows)
@@ -45,13 +35,13 @@ def _json_lines(lines: list[str]) -> Iterator[Found]:
 
 def _is_object(line: str) -> bool:
     with suppress(BadRecordError):
-        return line.startswith("{") and isinstance(_parse(line), dict)
+        return line.startswith("{") and isinstance(parse_json(line), dict)
     return False
 
 
 def json_rows(name: str, text: str) -> Iterator[Found]:
     try:
-        whole = _parse(text)
+        whole = parse_json(text)
     except BadRecordError as error:
         lines = list(io.StringIO(text, None))
         if not any(map(_is_object, lines[:_HEAD_LINES])):
@@ -97,14 +87,14 @@ def page_rows(name: str, text: str) -> Iterator[Found]:
     return _json_lines(scripts.found)
 
 
-def _header(lines: list[str]) -> tuple[int, str, list[str]] | None:
+def _header(lines: list[str], least_fields: int) -> tuple[int, str, list[str]] | None:
     """Its line's index, its delimiter and its names: the most fields that any early line has."""
     found = []
     for index, line in enumerate(lines[:_HEAD_LINES]):
         for delimiter in ",;\t|":
             with suppress(csv.Error):
                 names = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-                if fields := fields_of(dict.fromkeys(names)):
+                if len(fields := fields_of(dict.fromkeys(names)) or {}) >= least_fields:
                     found.append((len(fields), -index, delimiter == ",", delimiter, names))
     if not found:
         return None
@@ -115,12 +105,8 @@ def _header(lines: list[str]) -> tuple[int, str, list[str]] | None:
 def table_rows(text: str, least_fields: int) -> Iterator[Found] | None:
     """None if the text has no header that names a claim."""
     lines = list(io.StringIO(text, ""))
-    if (
-        not (header := _header(lines))
-        or len(fields_of(dict.fromkeys(header[2])) or ()) < least_fields
-    ):
-        return None
-    return _table(lines, *header)
+    header = _header(lines, least_fields)
+    return _table(lines, *header) if header else None
 
 
 def _table(lines: list[str], at: int, delimiter: str, names: list[str]) -> Iterator[Found]:

@@ -19,7 +19,6 @@ from rumorwatch_models.claims.grouping import Claims, Placed, Sighting
 from rumorwatch_models.claims.matcher import Matcher
 from rumorwatch_models.encoder.vectors import meanings
 from rumorwatch_models.serving.interface import Inference, Versions
-from rumorwatch_models.text import READ_CHARACTERS
 
 
 class Settled(NamedTuple):
@@ -119,14 +118,14 @@ class Grouper:
         members.add(db, ((post, ids[post], p.side, seen[post].at) for post, p in placed.items()))
         claim_rows.add_marks(db, ((m, ids[post]) for post, p in placed.items() for m in p.marks))
         wordings = {ids[post]: post for post, each in placed.items() if each.gave_wording}
-        claim_rows.set_wordings(db, wordings, READ_CHARACTERS)
+        claim_rows.set_wordings(db, wordings)
         return list(wordings)
 
     def _reword(self, db: Connection, left: Mapping[int, int], versions: Versions) -> list[int]:
         """No claim keeps words that their author has edited away."""
         successors = claim_rows.successors(db, set(left.values()), left)
         wordings = {claim: found and found[0] for claim, found in successors.items()}
-        claim_rows.set_wordings(db, wordings, READ_CHARACTERS)
+        claim_rows.set_wordings(db, wordings)
         keys = {claim: found[1] for claim, found in successors.items() if found}
         posts = recall(db, self.models, set(keys.values()), versions)
         vectors = ((claim, meanings(posts[key].vector[None])[0]) for claim, key in keys.items())

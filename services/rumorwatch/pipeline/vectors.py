@@ -1,6 +1,7 @@
 """Stored vectors. One from another encoder is never used, and is made again."""
 
 import logging
+from collections.abc import Callable, Iterator, Sequence
 
 from rumorwatch.pipeline import labelling
 from rumorwatch.pipeline.labelling import Encoded, chunks
@@ -26,13 +27,19 @@ def recall(
     return found | labelling.encode(models, outdated)
 
 
-def renew_claims(database: Database, models: Inference, encoder: str) -> None:
-    """A search would miss a claim with an old vector, so all are made again before any search."""
+def _outdated(
+    database: Database, kind: str, find: Callable[[Connection, str], list[int]], encoder: str
+) -> Iterator[Sequence[int]]:
+    """A search would miss a row with an old vector, so all are made again before any search."""
     with database.transaction() as db:
-        outdated = claim_rows.outdated(db, encoder)
+        outdated = find(db, encoder)
     if outdated:
-        log.info("The encoder has changed. Indexing %d claims again.", len(outdated))
-    for some in chunks(outdated, _CHUNK):
+        log.info("The encoder has changed. Indexing %d %s again.", len(outdated), kind)
+    return chunks(outdated, _CHUNK)
+
+
+def renew_claims(database: Database, models: Inference, encoder: str) -> None:
+    for some in _outdated(database, "claims", claim_rows.outdated, encoder):
         with database.transaction() as db:
             if texts := claim_rows.texts(db, some):
                 vectors = meanings(models.encode(texts_array(texts.values())).vectors)
@@ -40,11 +47,7 @@ def renew_claims(database: Database, models: Inference, encoder: str) -> None:
 
 
 def renew_evidence(database: Database, models: Inference, encoder: str) -> None:
-    with database.transaction() as db:
-        outdated = evidence_rows.outdated(db, encoder)
-    if outdated:
-        log.info("The encoder has changed. Indexing %d pieces of evidence again.", len(outdated))
-    for some in chunks(outdated, _CHUNK):
+    for some in _outdated(database, "pieces of evidence", evidence_rows.outdated, encoder):
         with database.transaction() as db:
             if found := evidence_rows.load(db, some):
                 vectors = encode_entries(models, [each.entry for each in found.values()])

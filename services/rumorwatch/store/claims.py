@@ -15,6 +15,7 @@ from rumorwatch_models.claims.grouping import (
     Claim,
     Sighting,
 )
+from rumorwatch_models.text import READ_CHARACTERS
 
 
 def lock(db: Connection) -> None:
@@ -113,7 +114,7 @@ def add_marks(db: Connection, marks: Iterable[tuple[int, int]]) -> None:
     )
 
 
-def set_wordings(db: Connection, posts: Mapping[int, int | None], length: int) -> None:
+def set_wordings(db: Connection, posts: Mapping[int, int | None]) -> None:
     """For each claim, the member that now words it. What was found for its old words goes."""
     if posts:
         db.execute(
@@ -127,7 +128,7 @@ def set_wordings(db: Connection, posts: Mapping[int, int | None], length: int) -
                FROM k LEFT JOIN store.members m USING (post)
                LEFT JOIN store.posts p ON p.number = k.post
                WHERE c.id = k.claim""",
-            [list(posts), list(posts.values()), length],
+            [list(posts), list(posts.values()), READ_CHARACTERS],
         )
 
 
