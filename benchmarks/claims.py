@@ -23,7 +23,7 @@ from rumorwatch.pipeline.checking import retrieve
 from rumorwatch.pipeline.grouping import Grouper
 from rumorwatch.pipeline.sightings import sightings
 from rumorwatch.posts import Post
-from rumorwatch.settings import AlertSettings, Settings
+from rumorwatch.settings import Settings
 from rumorwatch.stack.state import postgres_url
 from rumorwatch.store import claims as claim_rows
 from rumorwatch.store import posts as post_rows
@@ -68,7 +68,7 @@ class Bench:
         print(f"imported {len(texts) / (time.perf_counter() - started):.0f} fact-checks a second")
 
     def time(self, texts: list[str]) -> None:
-        grouper, spent = Grouper(self._models, self._matcher, AlertSettings(), False), []
+        grouper, spent = Grouper(self._models, self._matcher), []
         for post in self._stored(texts):
             started, key = time.perf_counter(), post.post.key
             (seen,) = sightings([post], {key})

@@ -8,15 +8,16 @@ import psycopg
 from psycopg.rows import dict_row
 from support import assert_same_labels, records
 
+from rumorwatch.alerts.rulefile import parse_rules
 from rumorwatch.library.evidence import Source
 from rumorwatch.library.importing import Importer
 from rumorwatch.library.reading import read_source
 from rumorwatch.pipeline import intake
+from rumorwatch.pipeline.alerting import Alerter
 from rumorwatch.pipeline.batches import Pipeline
 from rumorwatch.pipeline.checking import Checker
 from rumorwatch.pipeline.offline import label_all
 from rumorwatch.pipeline.rereading import Rereader
-from rumorwatch.settings import AlertSettings
 from rumorwatch.store import targets as target_rows
 from rumorwatch.store.database import Database
 
@@ -50,6 +51,8 @@ RECOUNT_CLAIMS = """
 class Store:
     def __init__(self, url, models, matcher):
         self.url, self.models, self.matcher, self.opened = url, models, matcher, []
+        self.rules = parse_rules(b"")
+        self.alerter = Alerter(lambda: self.rules)
         self.pipeline = self.another_worker()
 
     def connection(self):
@@ -57,13 +60,13 @@ class Store:
         return self.opened[-1]
 
     def another_worker(self):
-        return Pipeline(self.connection(), self.models, self.matcher, AlertSettings())
+        return Pipeline(self.connection(), self.models, self.matcher, self.alerter)
 
     def rereader(self):
-        return Rereader(self.connection(), self.models)
+        return Rereader(self.connection(), self.models, self.alerter)
 
     def checker(self):
-        return Checker(self.connection(), self.models, self.matcher)
+        return Checker(self.connection(), self.models, self.matcher, self.alerter)
 
     def importer(self):
         return Importer(self.connection(), self.models, self.matcher)
@@ -86,6 +89,14 @@ class Store:
     def feed(self, *posts):
         return self.pipeline.process(records(*posts))
 
+    def use_rules(self, text):
+        self.rules = parse_rules(text.encode())
+
+    def do(self, step, *arguments):
+        """One transaction, of a function that takes the connection first."""
+        with self.pipeline.database.transaction() as db:
+            return step(db, *arguments)
+
     def rows(self, query):
         with psycopg.connect(self.url, row_factory=dict_row) as connection:
             cursor = connection.execute(query)
@@ -101,7 +112,7 @@ class Store:
 
     def label(self, posts, targets=()):
         read = intake.changes(intake.read_batch(records(*posts)), {})[0]
-        return list(label_all(self.models, self.matcher, read, AlertSettings(), targets))
+        return list(label_all(self.models, self.matcher, read, targets))
 
     def assert_holds(self, posts, targets=()):
         """The database has the labels that the same posts get all at once, and true counts."""

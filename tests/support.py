@@ -13,11 +13,10 @@ from pathlib import Path
 
 import psutil
 
-import rumorwatch
 from rumorwatch.records import Record
 from rumorwatch.settings import Settings
 
-DEMO = Path(rumorwatch.__file__).parent / "sources" / "demo.jsonl"
+DEMO = Path(__file__).with_name("threads.jsonl")
 DEMO_POSTS = [json.loads(line) for line in DEMO.read_text().splitlines()]
 NOON = datetime(2026, 3, 10, 12, tzinfo=UTC)
 COMMAND = [sys.executable, "-m", "rumorwatch"]

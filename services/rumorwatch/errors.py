@@ -15,3 +15,11 @@ class UnavailableError(Exception):
 
 class ContentionError(Exception):
     """Another worker changed the same rows first. Read them again, and decide again."""
+
+
+class NotFoundError(UserError):
+    """What was named does not exist."""
+
+
+class ConflictError(UserError):
+    """Someone else acted first. The person must look again before they act."""

@@ -1,17 +1,23 @@
 """A post, and reading one from a record."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from typing import Any
 
 from rumorwatch.errors import BadRecordError
-from rumorwatch.records import Record, json_type, read_id, read_text, required, storable
+from rumorwatch.records import Notify, Record, json_type, read_id, read_text, required, storable
 
 # Ids are unique only within a platform, so a post or conversation is named by both.
 Key = tuple[str, str]
 
+# Clocks differ by this much before a post counts as dated in the future.
+_CLOCK_SKEW = timedelta(minutes=10)
+_RECENT = timedelta(hours=24)
+_URL = re.compile(r"https?://[^\s/\\@]+(/\S{0,2000})?")
+_URI = re.compile(r"[a-z][a-z0-9+.-]*:\S{1,2000}")
 _SPELLINGS = (datetime.fromisoformat, parsedate_to_datetime)
 
 
@@ -28,11 +34,21 @@ class Post:
     # A `created_at` that names no plausible time, kept as it was written.
     unread_date: str | None = None
     author: str | None = None
+    uri: str | None = None
+    url: str | None = None
+    # Whether its alerts may page someone.
+    live: bool = True
     id_is_number: bool = field(default=False, compare=False)
 
     @property
     def key(self) -> Key:
         return self.platform, self.id
+
+    @property
+    def at(self) -> datetime | None:
+        """Event time. None for a post that is undated, or dated in the future."""
+        dated = self.created_at and self.created_at <= datetime.now(UTC) + _CLOCK_SKEW
+        return self.created_at if dated else None
 
     @property
     def parent(self) -> Key | None:
@@ -54,6 +70,7 @@ def read_post(record: Record) -> Post:
     parent_id = None if parent_id == post_id else parent_id
     author, date = fields.get("author"), fields.get("created_at")
     created_at = _read_time("created_at", date)
+    edited_at = _read_time("edited_at", fields.get("edited_at"))
     unread = created_at is None and date not in (None, "")
     return Post(
         platform=read_id("platform", fields.get("platform")) or "unknown",
@@ -61,12 +78,30 @@ def read_post(record: Record) -> Post:
         text=read_text("text", required(fields, "text")),
         parent_id=parent_id,
         conversation_id=conversation_id or (None if parent_id else post_id),
-        edited_at=_read_time("edited_at", fields.get("edited_at")),
+        edited_at=edited_at,
         created_at=created_at,
         unread_date=storable(str(date))[:100] if unread else None,
         author=storable(author) if isinstance(author, str) else read_id("author", author),
+        uri=_read_address(_URI, fields.get("uri")),
+        url=_read_address(_URL, fields.get("url")),
+        live=_is_live(edited_at or created_at, record.notify),
         id_is_number=isinstance(fields["id"], int),
     )
+
+
+def _read_address(form: re.Pattern[str], value: Any) -> str | None:
+    """One that is of no use never stops a post."""
+    usable = isinstance(value, str) and value.isprintable() and form.fullmatch(value.strip())
+    return value.strip() if usable else None
+
+
+def _is_live(written: datetime | None, notify: Notify) -> bool:
+    if notify == "all":
+        return True
+    now = datetime.now(UTC)
+    if written is None or written > now + _CLOCK_SKEW:
+        return notify == "recent-or-undated"
+    return now - written < _RECENT
 
 
 def _read_time(name: str, value: Any) -> datetime | None:

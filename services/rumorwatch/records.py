@@ -3,13 +3,19 @@
 import json
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from rumorwatch.errors import BadRecordError
 
 # Just under Kafka's default limit for a message.
 MAX_RECORD_BYTES = 1_000_000
 TOO_LARGE = f"over the limit of {MAX_RECORD_BYTES:,} bytes"
+
+# Which posts may page someone. A file's undated posts may be of any age; a stream's are new.
+Notify = Literal["all", "recent", "recent-or-undated"]
+
+# Control characters and those that reverse the direction of text.
+UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _ROUNDED = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
@@ -33,6 +39,7 @@ class Record:
     payload: bytes
     # Set when the source itself found the record unusable; the payload is then only its start.
     refusal: str | None = None
+    notify: Notify = "recent-or-undated"
 
     def fields(self) -> dict[str, Any]:
         if self.refusal or len(self.payload) > MAX_RECORD_BYTES:

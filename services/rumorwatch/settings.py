@@ -31,6 +31,12 @@ def _addresses(text: str) -> str:
     return ",".join(addresses)
 
 
+def _origin(text: str) -> str:
+    if not re.fullmatch(r"https?://[\w.:\[\]-]+/?", text, re.ASCII):
+        raise ValueError("expected https://host or https://host:port, with no path")
+    return text.removesuffix("/")
+
+
 _Addresses = Annotated[str, AfterValidator(_addresses)]
 _Existing = Annotated[DirectoryPath, AfterValidator(Path.absolute)]
 _TopicName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
@@ -90,8 +96,13 @@ class ModelSettings(_Section, frozen=True):
 
 
 class AlertSettings(_Section, frozen=True):
-    min_rumor: float = Field(0.5, ge=0, le=1)
-    min_doubts: int = Field(2, ge=1)
+    rules: Annotated[FilePath, AfterValidator(Path.absolute)] | None = None
+
+
+class ConsoleSettings(_Section, frozen=True):
+    host: str = "127.0.0.1"
+    port: int | None = Field(None, ge=1, le=65_535)
+    url: Annotated[str, AfterValidator(_origin)] | None = None
 
 
 class ServingSettings(BaseSettings):
@@ -117,6 +128,7 @@ class Settings(ServingSettings):
     triton: TritonSettings = TritonSettings()
     postgres: PostgresSettings = PostgresSettings()
     alerts: AlertSettings = AlertSettings()
+    console: ConsoleSettings = ConsoleSettings()
 
     @classmethod
     def settings_customise_sources(cls, settings_cls, init_settings, **_):  # type: ignore[no-untyped-def,override]

@@ -8,6 +8,8 @@ from rumorwatch.records import storable
 from rumorwatch_models.targets.names import spoken
 
 MAX_TARGETS = 200
+# How many of the newest stored posts a new target is looked for in, unless asked otherwise.
+RECENT_POSTS = 100_000
 _MAX_CHARACTERS = 200
 
 

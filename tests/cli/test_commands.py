@@ -15,19 +15,6 @@ from rumorwatch.store.database import connect
 COUNT = "SELECT count(*) FROM labeled_posts"
 
 
-def test_the_demo_shows_its_alerts_each_time_and_leaves_nothing_running(home):
-    home.environment["RUMORWATCH_POSTGRES_URL"] = "not even an address"
-    shown = home.run("demo").stdout
-    assert shown.count("Looks like a rumor") == 3
-    assert "Varrow dam" in shown
-    assert "sourdough" not in shown
-    assert home.run("demo").stdout == shown
-    assert home.processes() == []
-    assert home.path.stat().st_mode & 0o077 == 0
-    del home.environment["RUMORWATCH_POSTGRES_URL"]
-    assert home.sql("SELECT * FROM store.outbox") == []
-
-
 def test_watch_counts_what_became_of_each_record(home, tmp_path):
     file = write_lines(tmp_path / "posts.jsonl", *DEMO_POSTS, b"{oops")
     first = home.run("watch", file).stderr

@@ -25,7 +25,7 @@ def test_variables_win_over_the_file_key_by_key(load):
 @pytest.mark.parametrize(
     ("toml", "message"),
     [
-        ("[alerts]\nmin_rumor = 7", "alerts.min_rumor = 7"),
+        ("[console]\nport = 70000", "console.port = 70000"),
         ('[kafka]\npasword = "hunter2"', "kafka.pasword: no such setting"),
         ('[kafka]\npassword = "hunter2"', "go together"),
         ('[triton]\naddress = "http://a:1"', "host:port"),

@@ -5,6 +5,7 @@ import pytest
 import torch
 from support import DEMO_POSTS, TOLERANCE
 
+from rumorwatch.pipeline.labelling import mark_words
 from rumorwatch_models.arrays import texts_array
 from rumorwatch_models.corpora import Example
 from rumorwatch_models.evaluation.served import label_examples, rumor_probabilities
@@ -88,7 +89,7 @@ def test_the_stance_and_the_discourse_of_replies_each_move_the_rumor_probability
 def test_words_are_marked_as_topic_or_discourse(models):
     (post,) = posts = [alone("Why would the police arrest Zorblat?")]
     labels = label_examples(models, posts)[0]
-    marks = models.mark(post.text, labels.topics[0], labels.roles[0])
+    marks = mark_words(models, post.text, labels.topics[0], labels.roles[0])
     assert [word for word, kind in marks if kind == "topic"] == ["police", "arrest", "zorblat"]
     assert [word for word, kind in marks if kind == "discourse"] == ["why", "would", "the", "?"]
 

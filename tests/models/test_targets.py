@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 from rumorwatch.pipeline.offline import label_all
 from rumorwatch.posts import Post
-from rumorwatch.settings import AlertSettings
 from rumorwatch_models.errors import ModelError
 from rumorwatch_models.targets.commonsense import NEIGHBOUR, POST, TARGET, Commonsense
 from rumorwatch_models.targets.gcn import GraphBranch
@@ -40,7 +39,7 @@ GRAPH = Commonsense(["", "coal", "energy", "wind", "cake"], [[], [2], [1, 3], [2
 )
 def test_plain_posts_get_their_side(models, matcher, text, target, side):
     post = Post("test", "1", text, conversation_id="1")
-    (labelled,) = label_all(models, matcher, {post.key: post}, AlertSettings(), [target])
+    (labelled,) = label_all(models, matcher, {post.key: post}, [target])
     assert labelled.targets == {target: side}
 
 

@@ -246,7 +246,7 @@ def test_a_finished_run_is_not_repeated_and_other_parts_refit_only_the_heads(
 
 
 def test_the_command_line_names_every_part_and_task():
-    assert (set(PART_NAMES), TASK_NAMES) == (PARTS, tuple(TASKS))
+    assert (set(PART_NAMES), TASK_NAMES) == (PARTS, (*TASKS, "alerts"))
 
 
 def test_no_label_on_a_semeval_target_reaches_the_encoder_the_reader_or_the_general_pairs(data):

@@ -8,7 +8,7 @@ from stores import RECOUNT, shuffled_batches
 from support import DEMO_POSTS, conversations, records
 
 from rumorwatch.errors import UserError
-from rumorwatch.store import alerts as alert_rows
+from rumorwatch.store import outbox
 from rumorwatch.store import posts as post_rows
 from rumorwatch.store.database import connect
 
@@ -134,7 +134,7 @@ def test_bad_records_are_kept_with_reason_and_position_and_stop_nothing(store):
 def test_a_disputed_rumor_raises_one_alert_and_everyday_talk_none(store):
     for post in DEMO_POSTS:
         store.feed(post)
-    alerts = store.rows("SELECT root_id, kind, claim_id FROM alerts ORDER BY root_id")
+    alerts = store.rows("SELECT post_id AS root_id, kind, claim_id FROM alerts ORDER BY 1")
     assert [(a["root_id"], a["kind"]) for a in alerts] == [(c, "rumor") for c in ("c1", "c3", "c6")]
     assert [store.posts()[a["root_id"]]["claim_id"] for a in alerts] == [
         a["claim_id"] for a in alerts
@@ -149,10 +149,10 @@ def test_an_alert_stays_in_the_outbox_until_it_is_sent(store):
         raise OSError
 
     with pytest.raises(OSError), store.pipeline.database.transaction() as db:  # noqa: PT011
-        alert_rows.deliver(db, fail)
+        outbox.publish(db, fail)
     with store.pipeline.database.transaction() as db:
-        assert alert_rows.deliver(db, sent.append) == len(raised) > 0
-        assert alert_rows.deliver(db, sent.append) == 0
+        assert outbox.publish(db, sent.append) == len(raised) == 3
+        assert outbox.publish(db, sent.append) == 0
     assert sent[0] == sent[1]
     assert not any(post["text"] in str(sent) for post in DEMO_POSTS)
 

@@ -64,14 +64,14 @@ def test_alerts_are_stored_and_published_once(stack):
     for _ in range(2):
         stack.run("ingest", DEMO, "--wait")
     assert len(stored(stack, "demo")) == len(DEMO_POSTS)
-    alerts = rows(stack, "SELECT id, claim_id, root_id FROM alerts")
+    alerts = rows(stack, "SELECT id, claim_id, post_id FROM alerts")
     eventually(lambda: not rows(stack, "SELECT * FROM store.outbox"))
     servers = read_state(stack.settings).kafka
     options = {"auto_offset_reset": "earliest", "consumer_timeout_ms": 3_000}
     with closing(KafkaConsumer("alerts", bootstrap_servers=servers, **options)) as consumer:
         published = [json.loads(message.value) for message in consumer]
     assert len(alerts) == 3
-    assert sorted((m["alert_id"], m["claim_id"], m["root_id"]) for m in published) == sorted(
+    assert sorted((m["alert_id"], m["claim_id"], m["post_id"]) for m in published) == sorted(
         tuple(alert.values()) for alert in alerts
     )
 

@@ -12,8 +12,9 @@ import numpy as np
 
 from rumorwatch_models.arrays import Array
 from rumorwatch_models.claims.marks import Marks
-from rumorwatch_models.claims.matcher import Matcher
+from rumorwatch_models.claims.matcher import Entry, Matcher
 from rumorwatch_models.claims.relations import differences, side_toward
+from rumorwatch_models.claims.retrieval import rank
 from rumorwatch_models.claims.wording import Side, Wording
 from rumorwatch_models.encoder.vectors import INDEXED
 from rumorwatch_models.text import READ_CHARACTERS
@@ -58,11 +59,14 @@ class Claim:
     id: int | None = None
     # That the post which words it is worth checking.
     probability: float = 1
+    # A moderator wrote it, to find its posts.
+    typed: bool = False
+    merged_into: int | None = None
 
     def is_open(self, at: datetime | None, to_event: bool) -> bool:
         """By event time. Only where that is missing does the time of arrival stand in."""
         apart = at - self.at if at and self.at else datetime.now(UTC) - self.opened_at
-        return not (self.perishable or to_event) or abs(apart) <= EVENT_WINDOW
+        return self.typed or not (self.perishable or to_event) or abs(apart) <= EVENT_WINDOW
 
 
 class Placed(NamedTuple):
@@ -79,6 +83,11 @@ def is_checkable(matcher: Matcher, text: str, probability: float) -> bool:
         return probability >= _CHECKABLE
     wording = matcher.read(text[:READ_CHARACTERS])
     return wording.perishable or wording.side == "disputes"
+
+
+def repeats(matcher: Matcher, text: str, typed: str, cosine: float) -> bool:
+    """Whether a text makes a typed claim. It is matched as it would be to a fact-check."""
+    return rank(matcher, text, None, 1, [(0, Entry(typed), cosine)])[0].linked
 
 
 def _likeness(post: Wording, claim: Wording, crowd: Counter[str]) -> float:
@@ -112,6 +121,7 @@ class Claims:
     ) -> None:
         self._matcher, self.claims = matcher, list(claims)
         self._vectors = np.array([claim.vector for claim in claims], "f4").reshape(-1, INDEXED)
+        self._typed = [row for row, claim in enumerate(claims) if claim.typed]
         self._marked: dict[int | None, list[Claim]] = defaultdict(list)
         for mark, claim in marked:
             self._marked[mark].append(claim)
@@ -130,7 +140,8 @@ class Claims:
                 if post.checkable:
                     vector, cosines = next(earlier)
                     cosines = np.append(cosines, self._vectors[known : len(self.claims)] @ vector)
-                claim = self._copied(post) or self._nearest(post, cosines) or self._linked(post)
+                claim = self._copied(post) or self._sought(post, cosines)
+                claim = claim or self._nearest(post, cosines) or self._linked(post)
                 yield self._join(post, claim) if claim or post.checkable else None
 
     def _holding(self, post: Sighting, *marks: int | None) -> list[Claim]:
@@ -142,6 +153,13 @@ class Claims:
 
     def _copied(self, post: Sighting) -> Claim | None:
         return next(iter(self._holding(post, post.marks.copy)), None)
+
+    def _sought(self, post: Sighting, cosines: Array) -> Claim | None:
+        near = [row for row in self._typed if post.checkable and cosines[row] >= FLOOR]
+        for row in sorted(near, key=lambda row: -cosines[row]):
+            if repeats(self._matcher, post.text, self.claims[row].text, float(cosines[row])):
+                return self.claims[row]
+        return None
 
     def _nearest(self, post: Sighting, cosines: Array) -> Claim | None:
         if not len(near := np.flatnonzero(cosines >= FLOOR)):
@@ -191,8 +209,8 @@ class Claims:
         side = side_toward(own, wording, claim.side)
         # With no place in its words, a claim would go on to take in events of every place.
         places = claim.perishable and "in" in own.slots and not wording.slots
-        rewords = post.checkable and side == "asserts" and (claim.side != side or places)
-        if rewords:
+        better = post.checkable and side == "asserts" and (claim.side != side or places)
+        if rewords := better and not claim.typed:
             claim.text, claim.side = post.text, side
         # To share the link of a denial is not to spread the claim.
         marks = post.marks if side == "asserts" else post.marks._replace(links=())

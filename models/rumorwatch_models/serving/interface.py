@@ -24,6 +24,10 @@ class PostLabels(NamedTuple):
     checkable: Array
 
 
+class WordMarks(NamedTuple):
+    marks: Array  # a letter for each of a text's `words`: t for topic, d for discourse
+
+
 class Rumors(NamedTuple):
     probabilities: Array
 
@@ -54,6 +58,9 @@ class Inference(Protocol):
 
         A parent that is the root, and any post that is missing, has empty text.
         """
+
+    def mark(self, texts: Array, topics: Array, roles: Array) -> WordMarks:
+        """Topics and roles are by name, as `label` gave them."""
 
     def rumor(self, texts: Array, roots: Array, tallies: Array) -> Rumors:
         """Roots' texts and vectors, and how many replies take each of STANCES, then each role."""

@@ -22,6 +22,7 @@ from rumorwatch_models.serving.interface import (
     TargetStances,
     Verification,
     Versions,
+    WordMarks,
 )
 from rumorwatch_models.targets.catalogue import Catalogue, grams
 from rumorwatch_models.text import words
@@ -107,18 +108,22 @@ class Models:
         names = texts_array([*lexicon.topics, NO_TOPIC])[topics], texts_array(lexicon.roles)[roles]
         return PostLabels(stances, *names, roles, abuse, checkable)
 
-    def mark(self, text: str, topic: str, role: str) -> list[tuple[str, str]]:
-        """Each word of a post, as a word of its topic or of its discourse role."""
-        lexicon, found = self.lexicon, words(text)
-        if not found:
-            return []
+    def mark(self, texts: Array, topics: Array, roles: Array) -> WordMarks:
+        lexicon, found = self.lexicon, [words(text) for text in texts]
+        lengths = list(map(len, found))
+        if not any(lengths):
+            return WordMarks(texts_array([""] * len(texts)))
+        # A name from another model version counts as no topic, or as the first role.
+        topic_ids = {name: n for n, name in enumerate(lexicon.topics)}
+        role_ids = {name: n for n, name in enumerate(lexicon.roles)}
         inputs = {
-            "words": np.array([lexicon.ids.get(word, 0) for word in found]),
-            "topics": np.full(len(found), [*lexicon.topics, NO_TOPIC].index(topic)),
-            "roles": np.full(len(found), lexicon.roles.index(role)),
+            "words": np.array([lexicon.ids.get(word, 0) for each in found for word in each]),
+            "topics": np.repeat([topic_ids.get(name, len(topic_ids)) for name in topics], lengths),
+            "roles": np.repeat([role_ids.get(name, 0) for name in roles], lengths),
         }
         (marks,) = self.runtime.run("heads", "marks", inputs)
-        return [(w, "discourse" if m else "topic") for w, m in zip(found, marks, strict=True)]
+        letters, ends = "".join(np.where(marks, "d", "t")), accumulate(lengths, initial=0)
+        return WordMarks(texts_array(letters[start:end] for start, end in pairwise(ends)))
 
     def rumor(self, texts: Array, roots: Array, tallies: Array) -> Rumors:
         bags, counts = self.lexicon.bags(texts), tallies.astype(np.float32)

@@ -8,15 +8,29 @@ from typing import NoReturn
 
 import click
 
-from rumorwatch.cli import embedded, factchecks, files, learning, queries, stack, targets
+from rumorwatch.cli import (
+    channels,
+    console,
+    demo,
+    embedded,
+    factchecks,
+    files,
+    learning,
+    queries,
+    rules,
+    stack,
+    targets,
+    users,
+)
 from rumorwatch.errors import UnavailableError, UserError
 from rumorwatch_models.errors import ModelError
 
 
 @click.group(
     commands=[
-        *(embedded.demo, embedded.watch),
+        *(demo.demo, embedded.watch),
         *(stack.up, stack.down, stack.ingest, stack.worker),
+        *(console.console, rules.rules, channels.channels, users.users),
         *(files.label, files.verify, files.match),
         *(queries.sql, targets.targets, factchecks.factchecks),
         *(learning.train, learning.evaluate, learning.models),

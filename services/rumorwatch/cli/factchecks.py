@@ -3,6 +3,7 @@
 import logging
 import re
 import threading
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
@@ -11,12 +12,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from rumorwatch.cli.homes import change, open_store
-from rumorwatch.cli.reports import Summary, printable
+from rumorwatch.cli.homes import change, open_alerter, open_store
+from rumorwatch.cli.reports import Summary, print_table, printable
 from rumorwatch.errors import BadRecordError, UserError
 
 if TYPE_CHECKING:
     from rumorwatch.library.evidence import Evidence, Source
+    from rumorwatch.store.database import Connection
 
 log = logging.getLogger(__name__)
 
@@ -117,24 +119,19 @@ def import_source(
             change(database, lambda db: feeds.schedule(db, origin, every))
             log.info("Workers and `watch` will import it again on that schedule, while they run.")
         if wait:
-            Checker(database, models, matcher).finish()
+            Checker(database, models, matcher, open_alerter(settings)).finish()
 
 
 @factchecks.command("list")
 def list_sources() -> None:
     """Show each source, with what it holds and its schedule."""
-    from tabulate import tabulate
-
     from rumorwatch.store import feeds
 
     with open_store() as (_, database), database.transaction() as db:
-        rows = [
-            [printable(str(cell if cell is not None else "")) for cell in row]
-            for row in feeds.summaries(db)
-        ]
+        rows = feeds.summaries(db)
     if rows:
         names = ("source", "fact-checks", "unrated", "passages", "every", "last problem")
-        click.echo(tabulate(rows, names, disable_numparse=[0]))
+        print_table(rows, names)
     else:
         log.info("The library is empty. Add to it: rumorwatch factchecks import FILE")
 
@@ -146,8 +143,13 @@ def remove(source: str) -> None:
     from rumorwatch.pipeline.labelling import chunks
     from rumorwatch.store import evidence, feeds
 
-    with open_store() as (_, database):
+    with open_store() as (settings, database):
         database.check()
+        alerter = open_alerter(settings)
+
+        def withdraw(ids: Sequence[int], db: "Connection") -> None:
+            alerter.review_claims(db, evidence.delete(db, ids))
+
         with database.transaction() as db:
             known = {row[0] for row in feeds.summaries(db)}
             if (name := source if source in known else parse_source(source).name) not in known:
@@ -157,5 +159,5 @@ def remove(source: str) -> None:
             held = list(evidence.from_source(db, name))
         # In small steps, since each holds up the grouping of posts.
         for some in chunks(held, 512):
-            change(database, partial(evidence.delete, ids=some))
+            change(database, partial(withdraw, some))
     log.info("Removed %s.", printable(name))

@@ -36,6 +36,7 @@ def label(file: Path, targets: tuple[str, ...], words: bool) -> None:
     """Print the labels of each post in FILE, a JSON line a post. Needs no servers."""
     from rumorwatch.inference.local import open_matcher, open_models
     from rumorwatch.pipeline import intake
+    from rumorwatch.pipeline.labelling import mark_words
     from rumorwatch.pipeline.offline import label_all
     from rumorwatch.settings import load_settings
     from rumorwatch.sources.files import in_batches, read_records
@@ -53,9 +54,9 @@ def label(file: Path, targets: tuple[str, ...], words: bool) -> None:
     models = open_models(settings.models, settings.cache)
     if posts:
         models.runtime.prepare(*FOR_POSTS, *(FOR_TARGETS if names else ()))
-    labelled = label_all(models, open_matcher(settings.models), posts, settings.alerts, names)
+    labelled = label_all(models, open_matcher(settings.models), posts, names)
     for post, labels, conversation, sides, claim_id, claim_side in labelled:
-        marked = {"words": models.mark(post.text, labels.topic, labels.discourse)} if words else {}
+        marked = mark_words(models, post.text, labels.topic, labels.discourse) if words else None
         print_json(
             {
                 "id": _as_given(post, post.id),
@@ -67,11 +68,12 @@ def label(file: Path, targets: tuple[str, ...], words: bool) -> None:
                 "topic": labels.topic,
                 "discourse": labels.discourse,
                 "abuse": labels.abuse,
+                "hostility": labels.hostility,
                 "checkable": labels.checkable,
                 "rumor": conversation and conversation.rumor,
                 "claim_id": claim_id,
                 "claim_side": claim_side,
-                **marked,
+                **({"words": marked} if words else {}),
             }
         )
     summary.counts.update(labelled=len(posts), repeated=usable - len(posts))

@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
+    from rumorwatch.pipeline.alerting import Alerter
     from rumorwatch.settings import Settings
     from rumorwatch.store.database import Connection, Database
 
@@ -21,6 +22,13 @@ def open_store() -> Iterator[tuple["Settings", "Database"]]:
     settings = with_local_servers(load_settings())
     with postgres_url(settings) as url, closing(Database(url)) as database:
         yield settings, database
+
+
+def open_alerter(settings: "Settings") -> "Alerter":
+    from rumorwatch.alerts.rulebook import Rulebook
+    from rumorwatch.pipeline.alerting import Alerter
+
+    return Alerter(Rulebook(settings))
 
 
 def change(database: "Database", step: Callable[["Connection"], _T]) -> _T:

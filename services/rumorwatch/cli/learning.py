@@ -13,7 +13,7 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 PART_NAMES = ("memory", "discriminator", "graph", "topics", "discourse")
 TASK_NAMES = (
     *("stance", "rumor", "abuse", "checkable"),
-    *("targets", "transfer", "graph", "topics", "matching", "grouping", "verifier"),
+    *("targets", "transfer", "graph", "topics", "matching", "grouping", "verifier", "alerts"),
 )
 _PART = click.Choice(PART_NAMES)
 _data = click.option(
@@ -87,6 +87,7 @@ def evaluate(data: Path, tasks: tuple[str, ...]) -> None:
     """Score the served models on the test sets, beside simple baselines and ablations."""
     from tabulate import tabulate
 
+    from rumorwatch.evaluation import score_alerts
     from rumorwatch.inference.local import open_models
     from rumorwatch.settings import load_settings
     from rumorwatch_models.corpora import DataFolder
@@ -95,9 +96,12 @@ def evaluate(data: Path, tasks: tuple[str, ...]) -> None:
 
     settings = load_settings()
     features = Features(open_models(settings.models, settings.cache))
-    for task in tasks or TASKS:
+    scorers = TASKS | {
+        "alerts": lambda _, sets: score_alerts(features.models, settings.cache, sets)
+    }
+    for task in tasks or scorers:
         log.info("Scoring %s", task)
-        for table in TASKS[task](features, DataFolder(data)):
+        for table in scorers[task](features, DataFolder(data)):
             rows = [(name, *figures) for name, figures in table.rows.items()]
             formats = ["", *(".3f" if c in table.fractions else ".1f" for c in table.columns)]
             text = tabulate(rows, ["model", *table.columns], "github", floatfmt=formats)

@@ -2,23 +2,17 @@
 
 import csv
 import logging
-import re
 import sys
 from itertools import islice
 
 import click
 
-from rumorwatch.cli.reports import printable
+from rumorwatch.cli.reports import print_table
+from rumorwatch.spreadsheets import spreadsheet_safe
 
 log = logging.getLogger(__name__)
 
 _TABLE_ROWS = 1_000
-_FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?(e[+-]?\d+)?\Z)(\s*[=+@-]|[\t\r])")
-
-
-def spreadsheet_safe(cell: str | None) -> str | None:
-    """A leading apostrophe keeps a spreadsheet from running a post as a formula."""
-    return f"'{cell}" if cell and _FORMULA.match(cell) else cell
 
 
 @click.command()
@@ -29,10 +23,9 @@ def sql(query: str, as_csv: bool, raw: bool) -> None:
     """Run a read-only QUERY on this home's database.
 
     The views are labeled_posts, conversations, targets, target_stances, claims, claim_posts,
-    claim_hours, claim_evidence, evidence, alerts, decisions and dead_letters.
+    claim_hours, claim_evidence, evidence, alerts, shadow_alerts, decisions, decided_posts,
+    training_labels, audit_log and dead_letters.
     """
-    from tabulate import tabulate
-
     from rumorwatch.settings import load_settings
     from rumorwatch.stack.state import postgres_url
     from rumorwatch.store.database import connect
@@ -48,7 +41,6 @@ def sql(query: str, as_csv: bool, raw: bool) -> None:
             writer.writerow(names)
             writer.writerows(rows if raw else (map(spreadsheet_safe, row) for row in rows))
             return
-        shown = [[printable(cell or "") for cell in row] for row in islice(rows, _TABLE_ROWS)]
-        click.echo(tabulate(shown, list(map(printable, names)), disable_numparse=True))
+        print_table(islice(rows, _TABLE_ROWS), names)
         if next(rows, None):
             log.warning("Only the first %d rows are shown. --csv gives them all.", _TABLE_ROWS)

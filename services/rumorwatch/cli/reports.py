@@ -2,34 +2,41 @@
 
 import json
 import logging
-import re
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from rumorwatch.errors import UserError
-
-if TYPE_CHECKING:
-    from rumorwatch.records import DeadLetter
+from rumorwatch.records import UNSAFE, DeadLetter
 
 log = logging.getLogger(__name__)
 
 FILE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
 
+NOTIFY = click.option(
+    "--notify",
+    is_flag=True,
+    help="Let posts that are undated or over a day old page Slack, Discord and webhooks.",
+)
+
 _LETTERS_SHOWN = 10
 _NOT_JSON_LINES = "No record could be used. The file must hold one JSON object a line."
-# Control characters and those that reverse the direction of text.
-_UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def printable(text: str) -> str:
     """One line that cannot move the cursor or restyle a terminal."""
-    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
+    return UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def print_table(rows: Iterable[Iterable[object]], names: Sequence[str]) -> None:
+    from tabulate import tabulate
+
+    cells = [[printable("" if cell is None else str(cell)) for cell in row] for row in rows]
+    click.echo(tabulate(cells, list(map(printable, names)), disable_numparse=True))
 
 
 def print_json(value: object) -> None:
@@ -48,7 +55,7 @@ class Summary:
     def seconds(self) -> float:
         return time.monotonic() - self._started
 
-    def refuse(self, letters: Iterable["DeadLetter"]) -> None:
+    def refuse(self, letters: Iterable[DeadLetter]) -> None:
         for letter in letters:
             self._bad += 1
             if self._bad <= _LETTERS_SHOWN:

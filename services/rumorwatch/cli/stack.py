@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from rumorwatch.cli.reports import DEAD_LETTERS, FILE, Summary
+from rumorwatch.cli.homes import open_alerter
+from rumorwatch.cli.reports import DEAD_LETTERS, FILE, NOTIFY, Summary
 from rumorwatch.errors import UserError
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def _settings_with_kafka() -> "Settings":
 @click.option("--detach", is_flag=True, help="Return once it is ready, and leave it running.")
 @click.option("--workers", type=click.IntRange(1), default=1, help="Worker processes.")
 def up(detach: bool, workers: int) -> None:
-    """Start Kafka, Triton, Postgres and the workers on this machine.
+    """Start Kafka, Triton, Postgres, the workers and the console on this machine.
 
     A server that the settings name is used instead of a local one.
     """
@@ -76,7 +77,8 @@ def _settle(settings: "Settings", source: Path, summary: Summary) -> None:
 @click.command()
 @click.argument("source", type=FILE)
 @click.option("--wait", is_flag=True, help="Return once every post is labelled and grouped.")
-def ingest(source: Path, wait: bool) -> None:
+@NOTIFY
+def ingest(source: Path, wait: bool, notify: bool) -> None:
     """Send a file of posts to Kafka.
 
     SOURCE is JSON Lines, plain or gzip, or - for standard input.
@@ -86,7 +88,7 @@ def ingest(source: Path, wait: bool) -> None:
 
     settings, summary = _settings_with_kafka(), Summary()
     with closing(Ingest(settings.kafka)) as stream:
-        for batch in in_batches(read_records(source), 2_048):
+        for batch in in_batches(read_records(source, notify), 2_048):
             letters = stream.send(batch)
             summary.counts["processed" if wait else "sent"] += len(batch) - len(letters)
             summary.refuse(letters)
@@ -99,6 +101,8 @@ def ingest(source: Path, wait: bool) -> None:
 @click.command()
 def worker() -> None:
     """Label the posts in Kafka, as one of any number of workers."""
+    from rumorwatch.console.address import console_url
+    from rumorwatch.delivery.courier import Courier
     from rumorwatch.inference.client import TritonModels
     from rumorwatch.inference.local import open_matcher
     from rumorwatch.pipeline.batches import Pipeline
@@ -115,8 +119,9 @@ def worker() -> None:
         raise UserError("There is no Triton. Run `rumorwatch up --detach`, or set triton.address.")
     with postgres_url(settings) as url, closing(Database(url)) as database:
         models, matcher = partial(TritonModels, settings.triton), open_matcher(settings.models)
-        pipeline = Pipeline(database, models(), matcher, settings.alerts)
+        pipeline = Pipeline(database, models(), matcher, open_alerter(settings))
         patiently(database.check, pipeline.stopping)
         publisher = Publisher(settings.kafka, Database(url))
-        with background_work(url, models, matcher):
+        courier = Courier(url, partial(console_url, settings))
+        with background_work(url, models, matcher, pipeline.alerter), courier.in_background():
             run_worker(settings.kafka, pipeline, publisher, settings.folder("faust"))

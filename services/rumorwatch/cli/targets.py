@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from rumorwatch.cli.homes import change, open_store
+from rumorwatch.cli.homes import change, open_alerter, open_store
 from rumorwatch.cli.reports import printable
 from rumorwatch.errors import UserError
 
@@ -38,25 +38,26 @@ def targets() -> None:
 @click.option(
     "--recent",
     type=click.IntRange(0, 2**62),
-    default=100_000,
-    help="How many of the newest stored posts to label too.",
+    default=None,
+    help="How many of the newest stored posts to label too.  [default: 100000]",
 )
 @click.option("--wait/--no-wait", default=True, help="Label those now, or leave it to the workers.")
-def add(name: str, recent: int, wait: bool) -> None:
+def add(name: str, recent: int | None, wait: bool) -> None:
     """Watch NAME: a person, a thing, a cause or a statement. Quote it if it has spaces."""
     from rumorwatch.inference.choice import nearest_models
     from rumorwatch.pipeline.rereading import Rereader
     from rumorwatch.store import targets as target_rows
-    from rumorwatch.targets import check_targets
+    from rumorwatch.targets import RECENT_POSTS, check_targets
     from rumorwatch_models.folder import FOR_TARGETS
 
     check_targets([name])
     with open_store() as (settings, database):
         models = nearest_models(settings, "encoder", *FOR_TARGETS)
+        recent = RECENT_POSTS if recent is None else recent
         is_new = change(database, lambda db: target_rows.add(db, name, recent))
         log.info("%s %s.", "Watching" if is_new else "Already watching", printable(name))
         if wait:
-            Rereader(database, models).finish()
+            Rereader(database, models, open_alerter(settings)).finish()
         _show(database)
 
 

@@ -21,6 +21,7 @@ from rumorwatch_models.serving.interface import (
     TargetStances,
     Verification,
     Versions,
+    WordMarks,
 )
 
 _ANSWER_SECONDS = 300
@@ -58,6 +59,9 @@ class TritonModels:
 
     def label(self, texts: Array, vectors: Array, places: Array) -> PostLabels:
         return PostLabels(**self._ask("label", self._version, texts, vectors, places))
+
+    def mark(self, texts: Array, topics: Array, roles: Array) -> WordMarks:
+        return WordMarks(**self._ask("mark", self._version, texts, topics, roles))
 
     def rumor(self, texts: Array, roots: Array, tallies: Array) -> Rumors:
         return Rumors(**self._ask("rumor", self._version, texts, roots, tallies))

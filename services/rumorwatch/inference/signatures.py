@@ -32,6 +32,7 @@ SIGNATURES = {
         },
         2_048,
     ),
+    "mark": Signature({"texts": _TEXT, "topics": _TEXT, "roles": _TEXT}, {"marks": _TEXT}, 2_048),
     "rumor": Signature(
         {"texts": _TEXT, "roots": _VECTOR, "tallies": ("INT64", (len(STANCES) + ROLES,))},
         {"probabilities": _NUMBER},

@@ -2,13 +2,15 @@
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from rumorwatch.alerts import Alert
+from rumorwatch.alerts.cases import Alert
 from rumorwatch.errors import ContentionError
 from rumorwatch.pipeline import intake, labelling, threads
+from rumorwatch.pipeline.alerting import Alerter
+from rumorwatch.pipeline.changes import changes_of
 from rumorwatch.pipeline.grouping import Grouper, Settled
 from rumorwatch.pipeline.labelling import Conversation, Encoded, chunks
 from rumorwatch.pipeline.retries import patiently
@@ -16,9 +18,8 @@ from rumorwatch.pipeline.vectors import recall, renew_claims
 from rumorwatch.pipeline.watchlist import Watchlist
 from rumorwatch.posts import Key, Post
 from rumorwatch.records import DeadLetter, Record
-from rumorwatch.settings import AlertSettings
 from rumorwatch.store import conversations as conversation_rows
-from rumorwatch.store import dead_letters, target_stances
+from rumorwatch.store import corrections, dead_letters, target_stances
 from rumorwatch.store import labels as label_rows
 from rumorwatch.store import posts as post_rows
 from rumorwatch.store import targets as target_rows
@@ -57,9 +58,7 @@ class Pipeline:
     database: Database
     models: Inference
     matcher: Matcher
-    settings: AlertSettings
-    # Whether alerts also go to the outbox.
-    publish: bool = True
+    alerter: Alerter
     stopping: threading.Event = field(default_factory=threading.Event)
     _full_sweep_at: float = 0
     _encoder: str = ""
@@ -70,7 +69,7 @@ class Pipeline:
 
     @cached_property
     def _grouper(self) -> Grouper:
-        return Grouper(self.models, self.matcher, self.settings, self.publish)
+        return Grouper(self.models, self.matcher)
 
     def process(self, records: Sequence[Record]) -> Outcome:
         """Returns once everything is committed. Only then may the source forget the records."""
@@ -87,6 +86,13 @@ class Pipeline:
             near, raised = patiently(lambda: self._sweep(near), self.stopping)  # noqa: B023
             outcome.alerts += raised
         return outcome
+
+    def relabel(self, db: Connection, post: Post, correct: Callable[[], None]) -> None:
+        """Labels a stored post again, with all that depends on it, once `correct` has run."""
+        stored = {post.key: post}
+        conversations = _lock(db, stored, stored)
+        correct()
+        self._settle(db, stored, stored, conversations, [], self.models.pin())
 
     def _pin(self) -> Versions:
         if (versions := self.models.pin()).encoder != self._encoder:
@@ -119,6 +125,7 @@ class Pipeline:
             post_rows.update(db, [changed[key] for key in before])
             post_rows.save_vectors(db, list(encoded.values()), versions.encoder)
             dead_letters.save(db, letters)
+            corrections.forget(db, edited)
             target_stances.forget(db, edited)
             target_stances.add(db, [(each.post.key, targets[name]) for each, name in about])
             raised = self._settle(db, changed, before, conversations, unread, versions)
@@ -170,12 +177,15 @@ class Pipeline:
             db, self.models, {(key[0], root) for key, root in roots.items()}, versions
         )
         checkable: set[Key] = set()
+        just_read = {each.post.key for each in unread}
+        corrected = corrections.find(db, {*stale, *root_posts} - just_read)
         for keys in chunks(sorted(stale)):
             own = recall(db, self.models, set(keys), versions)
             known = root_posts | own
             parents = {each.post.parent for each in own.values() if each.post.parent}
             known |= recall(db, self.models, parents - known.keys(), versions)
             labels = labelling.label(self.models, list(own.values()), known, conversations)
+            labels = [new.corrected(corrected.get(k)) for k, new in zip(own, labels, strict=True)]
             replaced = label_rows.replace(db, dict(zip(own, labels, strict=True)), versions.labels)
             for (key, each), new in zip(own.items(), labels, strict=True):
                 if key in changed and is_checkable(self.matcher, each.post.text, new.checkable):
@@ -185,6 +195,12 @@ class Pipeline:
                     conversations[each.post.conversation].count(new, 1)
 
         labelling.score_rumors(self.models, conversations.values(), root_posts)
+        for conversation in conversations.values():
+            if conversation.root and (rumor := corrected.get(conversation.root, {}).get("rumor")):
+                conversation.rumor = float(rumor == "yes")
         conversation_rows.save(db, list(conversations.values()))
         settled = Settled(conversations, root_posts, former, unread, checkable, before.keys())
-        return self._grouper.settle(db, settled, versions)
+        regrouped = self._grouper.settle(db, settled, versions)
+        edited = just_read & before.keys()
+        changes = changes_of(db, changed, edited, stale, conversations, regrouped)
+        return self.alerter.review(db, changes)

@@ -6,9 +6,11 @@ from contextlib import AbstractContextManager
 
 from rumorwatch.library.evidence import Evidence
 from rumorwatch.library.findings import Finding, Pair, judge, shortlist
+from rumorwatch.pipeline.alerting import Alerter
 from rumorwatch.pipeline.background import await_queue, in_background
 from rumorwatch.pipeline.retries import patiently
 from rumorwatch.pipeline.vectors import renew_claims, renew_evidence
+from rumorwatch.store import cases as case_rows
 from rumorwatch.store import checks, findings, search
 from rumorwatch.store import claims as claim_rows
 from rumorwatch.store import evidence as evidence_rows
@@ -19,6 +21,7 @@ from rumorwatch_models.claims.retrieval import Match, floor, rank
 from rumorwatch_models.serving.interface import Inference
 
 _CLAIMS_A_LEASE, _EVIDENCE_A_STEP = 24, 32
+_POLL_SECONDS = 0.2
 _EVERY_CLAIM = 2**63 - 1
 
 
@@ -35,8 +38,11 @@ def retrieve(
 class Checker:
     """Any number may run at once, each with a connection of its own, and any may die."""
 
-    def __init__(self, database: Database, models: Inference, matcher: Matcher) -> None:
+    def __init__(
+        self, database: Database, models: Inference, matcher: Matcher, alerter: Alerter
+    ) -> None:
         self._database, self._models, self._matcher = database, models, matcher
+        self._alerter = alerter
         self._stopping, self._encoder = threading.Event(), ""
 
     def step(self, last_claim: int = _EVERY_CLAIM) -> bool:
@@ -83,9 +89,9 @@ class Checker:
             if not (tickets := checks.lease(db, most, last_claim)):
                 return False
             # Asked again: evidence that arrived before the lease may have been announced already.
-            if not search.has_evidence(db):
-                checks.finish(db, tickets)
-                return True
+            is_empty = not search.has_evidence(db)
+        if is_empty:
+            return self._answer(tickets, {}, {})
         encoder, pairs = self._pin(), {}
         with self._database.transaction() as db:
             known = findings.load(db, tickets)
@@ -111,10 +117,13 @@ class Checker:
     ) -> bool:
         changed = {claim for claim, _ in before.keys() ^ found.keys()}
         with self._database.transaction() as db:
-            if changed:
+            # A claim with a case may be here because its evidence was withdrawn.
+            if watched := changed | case_rows.having(db, "claim", tickets):
                 claim_rows.lock(db)
-            if current := changed.intersection(checks.finish(db, tickets)):
+            answered = checks.finish(db, tickets)
+            if current := changed.intersection(answered):
                 findings.replace(db, current, found)
+            self._alerter.review_claims(db, watched.intersection(answered))
         return True
 
     def finish(self) -> None:
@@ -126,4 +135,4 @@ class Checker:
         )
 
     def in_background(self) -> AbstractContextManager[None]:
-        return in_background("claims", self.step, self._stopping)
+        return in_background("claims", self.step, self._stopping, _POLL_SECONDS)

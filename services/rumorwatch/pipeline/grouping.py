@@ -1,16 +1,14 @@
-"""A batch's posts into claims, and the alerts on those claims."""
+"""A batch's posts into claims."""
 
 from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, cast
 
-from rumorwatch.alerts import Alert, check
 from rumorwatch.pipeline.labelling import Conversation, Encoded
 from rumorwatch.pipeline.sightings import sightings
 from rumorwatch.pipeline.vectors import recall
 from rumorwatch.posts import Key
-from rumorwatch.settings import AlertSettings
-from rumorwatch.store import alerts as alert_rows
+from rumorwatch.store import cases as case_rows
 from rumorwatch.store import checks, members
 from rumorwatch.store import claims as claim_rows
 from rumorwatch.store import posts as post_rows
@@ -33,39 +31,30 @@ class Settled(NamedTuple):
     stored_before: Container[Key]
 
 
+def _home(placed: Placed) -> int:
+    return placed.claim.merged_into or cast(int, placed.claim.id)
+
+
 @dataclass(frozen=True)
 class Grouper:
     models: Inference
     matcher: Matcher
-    settings: AlertSettings
-    publish: bool
 
-    def settle(self, db: Connection, batch: Settled, versions: Versions) -> list[Alert]:
-        """Returns the new alerts. An alerted root always has a claim, checkable or not."""
-        checked = (check(each, self.settings) for each in batch.conversations.values())
-        due = {root: alert for alert in checked if alert and (root := alert.conversation.root)}
+    def settle(self, db: Connection, batch: Settled, versions: Versions) -> set[int]:
+        """Returns the claims that changed. An alerted root keeps a claim, checkable or not."""
+        doubted = {c.root for c in batch.conversations.values() if c.root and c.is_doubted_rumor}
         fresh = {each.post.key: each for each in batch.unread}
-        edited = (
-            each.post.conversation for key, each in fresh.items() if key in batch.stored_before
+        edited = members.by_key(
+            db, [k for k in batch.roots if k in fresh and k in batch.stored_before]
         )
-        alerted = {
-            batch.conversations[key].root
-            for key in alert_rows.alerted(db, set(filter(None, edited)))
-        }
-        lacking = due.keys() - fresh.keys() - members.by_key(db, due).keys()
+        with_case = case_rows.having(db, "claim", set(edited.values()))
+        alerted = {root for root, claim in edited.items() if claim in with_case}
+        lacking = doubted - fresh.keys() - members.by_key(db, doubted).keys()
         for key, post in sorted(post_rows.find(db, lacking).items()):
             fresh[key] = Encoded(post, batch.roots[key].vector)
-        seen = sightings(list(fresh.values()), batch.checkable | due.keys() | alerted)
-        self.group(
-            db,
-            dict(zip(fresh, seen, strict=True)),
-            batch.former_roots | batch.roots.keys(),
-            versions,
-        )
-        claims = members.by_key(db, due)
-        return alert_rows.save(
-            db, [(each, claims[root]) for root, each in due.items()], self.publish
-        )
+        seen = sightings(list(fresh.values()), batch.checkable | doubted | alerted)
+        posts = dict(zip(fresh, seen, strict=True))
+        return self.group(db, posts, batch.former_roots | batch.roots.keys(), versions)
 
     def group(
         self,
@@ -73,27 +62,29 @@ class Grouper:
         posts: Mapping[Key, Sighting],
         roots: Collection[Key],
         versions: Versions,
-    ) -> None:
+    ) -> set[int]:
         """Places new and edited posts, and adds to each claim what changed under its `roots`.
 
-        If any is in a claim, it leaves the claims' lock held.
+        Returns the claims that changed. If there are any, it leaves the claims' lock held.
         """
         numbers = post_rows.numbers(db, {*posts, *roots})
         seen = {numbers[key]: post for key, post in posts.items()}
         belonging = members.claims_of(db, numbers.values())
-        left = {post: claim for post, claim in belonging.items() if post in seen}
         marks = {mark for post in seen.values() for mark in post.marks.all}
         checkable = [post for post in seen.values() if post.checkable]
         if not (checkable or belonging or claim_rows.marked(db, marks)):
-            return
+            return set()
         # The slow search holds no lock. Under the lock, the claims made since are added to it.
         searched = claim_rows.newest(db)
         distinct = {(p.marks.copy or p.text, p.at and p.at.date()): p for p in checkable}
         near = claim_rows.near(db, list(distinct.values()), versions.encoder)
         claim_rows.lock(db)
+        # Asked again, since a moderator may have merged or split a claim meanwhile.
+        belonging = members.claims_of(db, belonging) if belonging else {}
+        left = {post: claim for post, claim in belonging.items() if post in seen}
         with members.recounted(db, belonging, numbers.values()):
-            if left:
-                members.remove(db, left)
+            for post in left.keys() - members.remove(db, left) if left else ():
+                del seen[post]
             marked = claim_rows.marked(db, marks)
             wanted = {*near, *(claim for _, claim in marked)}
             known = claim_rows.load(db, wanted, versions.encoder, after=searched)
@@ -105,24 +96,26 @@ class Grouper:
             claim_rows.create(db, claims.claims[len(known) :], versions.encoder)
             worded = self._save(db, placed, seen) if placed else []
             if left:
-                worded += self._reword(db, left, versions)
-        members.set_times(db, {*left.values(), *(cast(int, p.claim.id) for p in placed.values())})
+                worded += self.reword(db, left, versions)
+        moved = {*left.values(), *map(_home, placed.values())}
+        members.set_times(db, moved)
         if worded:
             checks.add(db, worded)
+        return moved.union(belonging.values())
 
     def _save(
         self, db: Connection, placed: Mapping[int, Placed], seen: Mapping[int, Sighting]
     ) -> list[int]:
         """Returns the claims that have new words."""
         ids = {post: cast(int, each.claim.id) for post, each in placed.items()}
-        members.add(db, ((post, ids[post], p.side, seen[post].at) for post, p in placed.items()))
+        members.add(db, ((post, _home(p), p.side, seen[post].at) for post, p in placed.items()))
         claim_rows.add_marks(db, ((m, ids[post]) for post, p in placed.items() for m in p.marks))
         wordings = {ids[post]: post for post, each in placed.items() if each.gave_wording}
         claim_rows.set_wordings(db, wordings)
         return list(wordings)
 
-    def _reword(self, db: Connection, left: Mapping[int, int], versions: Versions) -> list[int]:
-        """No claim keeps words that their author has edited away."""
+    def reword(self, db: Connection, left: Mapping[int, int], versions: Versions) -> list[int]:
+        """No claim keeps the words of a post that was edited, or has left it."""
         successors = claim_rows.successors(db, set(left.values()), left)
         wordings = {claim: found and found[0] for claim, found in successors.items()}
         claim_rows.set_wordings(db, wordings)

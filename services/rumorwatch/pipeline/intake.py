@@ -56,4 +56,5 @@ def _latest(held: Post, new: Post) -> Post:
         raise BadRecordError(f"{CONTRADICTION}, with other text; an edit needs a later edited_at")
     edit = new if new_at > held_at else held
     conversation_id = held.conversation_id or new.conversation_id
-    return replace(held, text=edit.text, edited_at=edit.edited_at, conversation_id=conversation_id)
+    latest = replace(held, text=edit.text, edited_at=edit.edited_at, live=edit.live)
+    return replace(latest, conversation_id=conversation_id)

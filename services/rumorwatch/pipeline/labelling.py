@@ -1,7 +1,7 @@
 """Labels of posts in context, and the rumor probability of conversations."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 import numpy as np
@@ -10,10 +10,13 @@ from rumorwatch.posts import Key, Post
 from rumorwatch_models.arrays import Array, texts_array
 from rumorwatch_models.labels import ROLES, STANCES, Place
 from rumorwatch_models.serving.interface import Inference
-from rumorwatch_models.text import READ_CHARACTERS
+from rumorwatch_models.swearing import without_swearing
+from rumorwatch_models.text import READ_CHARACTERS, words
 
 _T = TypeVar("_T")
 _CHUNK = 2_048
+# The abuse score from which a post is read again without its swearing.
+_OFFENSIVE = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +35,16 @@ class Labels:
     discourse: str
     role: int
     abuse: float
+    hostility: float
     checkable: float
+
+    def corrected(self, corrections: Mapping[str, str] | None) -> "Labels":
+        labels = self
+        if corrections and self.stance and (stance := corrections.get("stance")):
+            labels = replace(labels, stance=stance, stance_probability=1.0)
+        if corrections and (abuse := corrections.get("abuse")):
+            labels = replace(labels, abuse=float(abuse == "yes"), hostility=float(abuse == "yes"))
+        return labels
 
 
 @dataclass(slots=True)
@@ -50,6 +62,12 @@ class Conversation:
     @property
     def root(self) -> Key | None:
         return (self.platform, self.root_id) if self.root_id else None
+
+    @property
+    def is_doubted_rumor(self) -> bool:
+        """Its root then makes a claim, whether or not it reads as worth checking."""
+        doubts = self.tally[STANCES.index("deny")] + self.tally[STANCES.index("query")]
+        return (self.rumor or 0) >= 0.5 and doubts >= 2
 
     def count(self, labels: Labels | None, times: int) -> None:
         """Adds a post's labels to the tally, or with -1 takes back the ones it had."""
@@ -107,6 +125,7 @@ def label(
                 texts[row, column] = part.post.text[:READ_CHARACTERS]
                 vectors[row, column] = part.vector
     answer = models.label(texts, vectors, places)
+    hostility = _hostility(models, texts[:, 0], answer.abuse)
     return [
         Labels(
             is_root=bool(places[row] == Place.ROOT),
@@ -116,10 +135,30 @@ def label(
             discourse=answer.roles[row],
             role=int(answer.role_numbers[row]),
             abuse=rounded(answer.abuse[row]),
+            hostility=rounded(hostility[row]),
             checkable=rounded(answer.checkable[row]),
         )
         for row, stance in enumerate(answer.stances.argmax(1))
     ]
+
+
+def _hostility(models: Inference, texts: Array, abuse: Array) -> Array:
+    """What is left of each abuse score when the post's mere swearing is taken out."""
+    milder = {row: without_swearing(texts[row]) for row in np.flatnonzero(abuse >= _OFFENSIVE)}
+    hostility = abuse.copy()
+    if rows := [row for row, text in milder.items() if text != texts[row]]:
+        alone = np.array([(milder[row], "", "") for row in rows], object)
+        vectors = models.encode(alone[:, 0]).vectors[:, None].repeat(3, 1)
+        again = models.label(alone, vectors, np.full(len(rows), Place.ROOT)).abuse
+        hostility[rows] = np.minimum(abuse[rows], again)
+    return hostility
+
+
+def mark_words(models: Inference, text: str, topic: str, role: str) -> list[tuple[str, str]]:
+    """Each word of a post, as a word of its `topic` or of its `discourse` role."""
+    asked = (texts_array([value]) for value in (text[:READ_CHARACTERS], topic, role))
+    kinds = ("discourse" if mark == "d" else "topic" for mark in models.mark(*asked).marks[0])
+    return list(zip(words(text), kinds, strict=True))
 
 
 def score_rumors(

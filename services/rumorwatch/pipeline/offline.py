@@ -5,13 +5,11 @@ from typing import NamedTuple
 
 from tqdm import tqdm
 
-from rumorwatch import alerts
 from rumorwatch.pipeline import labelling, threads
 from rumorwatch.pipeline.labelling import Conversation, Encoded, Labels, chunks
 from rumorwatch.pipeline.sightings import sightings
 from rumorwatch.pipeline.watchlist import Watchlist
 from rumorwatch.posts import Key, Post
-from rumorwatch.settings import AlertSettings
 from rumorwatch_models.claims.grouping import Claim, Claims, is_checkable
 from rumorwatch_models.claims.matcher import Matcher
 from rumorwatch_models.serving.interface import Inference
@@ -61,7 +59,6 @@ def label_all(
     models: Inference,
     matcher: Matcher,
     unplaced: Mapping[Key, Post],
-    settings: AlertSettings,
     targets: Sequence[str] = (),
 ) -> Iterator[Labelled]:
     """Each post in the order given."""
@@ -91,8 +88,8 @@ def label_all(
         for post, own in zip(posts, labels, strict=True)
         if is_checkable(matcher, post.text, own.checkable)
     }
-    alerted = {each.root for each in conversations.values() if alerts.check(each, settings)}
-    claims = _claims(matcher, list(known.values()), checkable | alerted)
+    doubted = {each.root for each in conversations.values() if each.is_doubted_rumor}
+    claims = _claims(matcher, list(known.values()), checkable | doubted)
     sides = _sides(models, list(known.values()), targets)
     for post, own, claim in zip(posts, labels, claims, strict=True):
         rooted = conversations[post.conversation] if post.conversation and own.is_root else None

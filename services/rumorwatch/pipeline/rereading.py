@@ -1,10 +1,13 @@
 """The slow work on targets, which waits in Postgres and never holds up labelling."""
 
 import threading
+import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from datetime import UTC, datetime, timedelta
 from itertools import cycle
 
+from rumorwatch.pipeline.alerting import Alerter
 from rumorwatch.pipeline.background import await_queue, in_background
 from rumorwatch.pipeline.retries import patiently
 from rumorwatch.pipeline.vectors import recall
@@ -15,27 +18,41 @@ from rumorwatch.store.database import Database
 from rumorwatch_models.serving.interface import Inference
 
 _POSTS_A_SCAN, _PAIRS_A_LEASE = 2_048, 32
+_COUNTS_A_REVIEW, _REVIEW_SECONDS = 256, 5
 
 
 def await_rereading(database: Database, step: Callable[[int], bool] = lambda _: False) -> None:
     """Returns once every post that is stored now has its stance toward every target."""
     with database.transaction() as db:
         last = target_rows.last_post(db)
-    await_queue(database, "targets", lambda db: queue.waiting(db, last), lambda: step(last))
+    since = datetime.now(UTC) - timedelta(minutes=10)
+    await_queue(database, "targets", lambda db: queue.waiting(db, last, since), lambda: step(last))
 
 
 class Rereader:
     """Any number may run at once, each with a connection of its own, and any may die."""
 
-    def __init__(self, database: Database, models: Inference) -> None:
+    def __init__(self, database: Database, models: Inference, alerter: Alerter) -> None:
         self._database, self._models, self._watchlist = database, models, Watchlist(models)
-        self._stopping = threading.Event()
+        self._alerter, self._stopping, self._reviewed_at = alerter, threading.Event(), 0.0
         # A live stream matters more than a new target's history, but nothing waits for ever.
         self._newest = cycle([True, True, False])
 
     def step(self, last_post: int = queue.EVERY_POST) -> bool:
         """Does a little of the work on posts up to a number, and says whether there was any."""
-        return patiently(lambda: self._scan() | self._reread(last_post), self._stopping)
+        busy = patiently(lambda: self._scan() | self._reread(last_post), self._stopping)
+        if self._stopping.is_set() or (
+            busy and time.monotonic() < self._reviewed_at + _REVIEW_SECONDS
+        ):
+            return busy
+        return patiently(self._review, self._stopping) or busy
+
+    def _review(self) -> bool:
+        self._reviewed_at = time.monotonic()
+        with self._database.transaction() as db:
+            if changed := queue.take_unseen_counts(db, _COUNTS_A_REVIEW):
+                self._alerter.review_targets(db, changed)
+        return bool(changed)
 
     def _scan(self) -> bool:
         """Looks further back for posts about a new target, by their stored vectors."""
@@ -64,6 +81,7 @@ class Rereader:
     def finish(self) -> None:
         """Does the work that `await_rereading` waits for."""
         await_rereading(self._database, self.step)
+        patiently(self._review, self._stopping)
 
     def in_background(self) -> AbstractContextManager[None]:
         return in_background("targets", self.step, self._stopping)

@@ -9,6 +9,7 @@ from functools import partial
 from rumorwatch.errors import UserError
 from rumorwatch.library.importing import Importer
 from rumorwatch.library.reading import read_source
+from rumorwatch.pipeline.alerting import Alerter
 from rumorwatch.pipeline.background import in_background
 from rumorwatch.pipeline.checking import Checker
 from rumorwatch.pipeline.rereading import Rereader
@@ -51,7 +52,7 @@ def import_due_feed(database: Database, importer: Importer, stopping: threading.
 
 @contextmanager
 def background_work(
-    url: Callable[[], str], models: Callable[[], Inference], matcher: Matcher
+    url: Callable[[], str], models: Callable[[], Inference], matcher: Matcher, alerter: Alerter
 ) -> Iterator[None]:
     """`models` is asked once for each thread."""
     with ExitStack() as stack:
@@ -59,8 +60,8 @@ def background_work(
         stopping = threading.Event()
         step = partial(import_due_feed, library, Importer(library, models(), matcher), stopping)
         for work in (
-            Rereader(targets, models()).in_background(),
-            Checker(claims, models(), matcher).in_background(),
+            Rereader(targets, models(), alerter).in_background(),
+            Checker(claims, models(), matcher, alerter).in_background(),
             in_background(
                 "feeds", partial(patiently, step, stopping), stopping, _FEED_POLL_SECONDS
             ),

@@ -1,7 +1,6 @@
 """Posts as grouping sees them."""
 
 from collections.abc import Container, Sequence
-from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
@@ -13,18 +12,14 @@ from rumorwatch_models.encoder.vectors import meanings
 from rumorwatch_models.serving.interface import Inference
 from rumorwatch_models.text import READ_CHARACTERS
 
-# Clocks differ by this much before a post counts as dated in the future.
-_CLOCK_SKEW = timedelta(minutes=10)
-
 
 def sightings(posts: Sequence[Encoded], checkable: Container[Key | None]) -> list[Sighting]:
     if not posts:
         return []
-    latest, found = datetime.now(UTC) + _CLOCK_SKEW, []
+    found = []
     for each, vector in zip(posts, meanings(np.stack([p.vector for p in posts])), strict=True):
         post, text = each.post, each.post.text[:READ_CHARACTERS]
-        at = post.created_at if post.created_at and post.created_at <= latest else None
-        found.append(Sighting(text, vector, at, post.key in checkable, marks(text)))
+        found.append(Sighting(text, vector, post.at, post.key in checkable, marks(text)))
     return found
 
 

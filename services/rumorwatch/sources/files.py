@@ -15,7 +15,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from rumorwatch.errors import UserError
-from rumorwatch.records import MAX_RECORD_BYTES, TOO_LARGE, Record, storable
+from rumorwatch.records import MAX_RECORD_BYTES, TOO_LARGE, Notify, Record, storable
 
 _KEPT_OF_OVERSIZED = 4_096
 _BATCH_BYTES = 8_000_000
@@ -27,8 +27,11 @@ def source_name(path: Path) -> str:
     return "stdin" if str(path) == "-" else storable(str(path.resolve()))
 
 
-def read_records(path: Path) -> Iterator[Record]:
-    """Every line that is not blank. Shows progress on a terminal."""
+def read_records(path: Path, notify: bool = False) -> Iterator[Record]:
+    """Every line that is not blank. Shows progress on a terminal.
+
+    With `notify`, even old posts may page someone.
+    """
     source = source_name(path)
     try:
         with open(0 if source == "stdin" else path, "rb") as file:  # noqa: PTH123
@@ -38,7 +41,7 @@ def read_records(path: Path) -> Iterator[Record]:
             ) as progress:
                 stream = gzip.GzipFile(fileobj=file) if path.suffix.lower() == ".gz" else file
                 lines = io.TextIOWrapper(stream, "utf-8-sig", "surrogateescape")
-                for record in _records(source, lines):
+                for record in _records(source, lines, "all" if notify else "recent"):
                     yield record
                     if size and record.position % 256 == 0:
                         progress.update(file.tell() - progress.n)
@@ -48,7 +51,7 @@ def read_records(path: Path) -> Iterator[Record]:
         ) from None
 
 
-def _records(source: str, lines: io.TextIOWrapper) -> Iterator[Record]:
+def _records(source: str, lines: io.TextIOWrapper, notify: Notify) -> Iterator[Record]:
     for number in count(1):
         line = lines.readline(MAX_RECORD_BYTES + 1)
         if not line:
@@ -59,7 +62,7 @@ def _records(source: str, lines: io.TextIOWrapper) -> Iterator[Record]:
                 line = lines.readline(MAX_RECORD_BYTES)
             yield Record(source, number, payload[:_KEPT_OF_OVERSIZED], TOO_LARGE)
         elif line.strip():
-            yield Record(source, number, payload)
+            yield Record(source, number, payload, notify=notify)
 
 
 def in_batches(records: Iterable[Record], size: int) -> Iterator[list[Record]]:

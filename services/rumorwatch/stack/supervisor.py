@@ -10,6 +10,9 @@ from functools import partial
 
 from filelock import FileLock, Timeout
 
+from rumorwatch.accounts import first_link
+from rumorwatch.alerts.rulebook import Rulebook
+from rumorwatch.console import address
 from rumorwatch.errors import UnavailableError, UserError
 from rumorwatch.inference.client import TritonModels
 from rumorwatch.settings import Settings
@@ -66,7 +69,7 @@ class _Supervisor:
         if name in self._state.children:
             processes.await_ready(self._state.children[name], ready, self._logs / f"{name}.log")
 
-    def start(self, workers: int) -> None:
+    def start(self, workers: int, url: Callable[[], str]) -> None:
         settings, state = self._settings, self._state
         if not settings.kafka.servers:
             port = processes.free_port(kafka.PORT)
@@ -86,6 +89,11 @@ class _Supervisor:
         names = [f"worker-{number}" for number in range(1, workers + 1)]
         for name in names:
             self._start(name, worker)
+        port = settings.console.port or processes.free_port(address.PORT)
+        noted = address.forget_port(settings)
+        variables = {**worker.environment, "RUMORWATCH_CONSOLE_PORT": str(port)}
+        self._start("console", Launch([*_SELF, "console", "--no-link"], variables))
+        self._await("console", noted.exists)
         for name in names:
             self._await(name, lambda: _passes(partial(broker.is_consuming, reachable.kafka)))
         log.info(
@@ -93,6 +101,9 @@ class _Supervisor:
             "Send posts with `rumorwatch ingest FILE`, and stop with `rumorwatch down`.",
             *(reachable.kafka.servers, reachable.triton.address, self._logs),
         )
+        with connect(url()) as db, db.transaction():
+            link = first_link(db, console := address.console_url(settings))
+        address.announce(console, link)
         state.ready = True
         state.save(settings)
 
@@ -108,11 +119,12 @@ class _Supervisor:
 def up(settings: Settings, workers: int) -> None:
     """Runs until interrupted, and leaves nothing behind."""
     with _only_stack(settings), postgres_url(settings) as url:
+        Rulebook(settings)  # A broken file is named now, and not in a worker's log.
         _stop_children(settings)  # those of a run that was killed
         try:
             supervisor = _Supervisor(settings)
             connect(url()).close()
-            supervisor.start(workers)
+            supervisor.start(workers, url)
             while True:
                 time.sleep(1)
                 supervisor.restart_the_dead()

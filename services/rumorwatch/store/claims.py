@@ -32,6 +32,7 @@ def newest(db: Connection) -> int:
 
 
 def near(db: Connection, posts: Sequence[Sighting], encoder: str) -> list[int]:
+    """And the claims that moderators typed, which no crowd of neighbours may hide."""
     if not posts:
         return []
     rows = db.execute(
@@ -41,7 +42,8 @@ def near(db: Connection, posts: Sequence[Sighting], encoder: str) -> list[int]:
                WHERE encoder = %s
                  AND coalesce(greatest(q.at - event_at, event_at - q.at) <= %s, true)
                ORDER BY distance LIMIT %s) n
-           WHERE distance <= %s""",
+           WHERE distance <= %s
+           UNION SELECT id FROM store.claims WHERE typed""",
         [
             *columns(((HalfVector(post.vector), post.at) for post in posts), 2),
             *(encoder, EVENT_WINDOW, NEIGHBOURS, -FLOOR),
@@ -64,7 +66,8 @@ def load(
     """These claims, and all made `after` one, oldest first."""
     rows = db.execute(
         """SELECT c.text, c.side::text, v.vector, c.at, c.perishable, c.created_at, c.id,
-                  coalesce((SELECT checkable FROM store.labels WHERE post = c.post), 1)
+                  coalesce((SELECT checkable FROM store.labels WHERE post = c.post), 1),
+                  c.typed, c.merged_into
            FROM (SELECT unnest(%b::bigint[])
                  UNION SELECT id FROM store.claims WHERE id > %s::bigint) AS k (id)
            JOIN store.claims c USING (id)
@@ -81,9 +84,9 @@ def create(db: Connection, claims: Sequence[Claim], encoder: str) -> None:
     if not claims:
         return
     made = db.execute(
-        """INSERT INTO store.claims (at, perishable)
-           SELECT * FROM unnest(%s::timestamptz[], %s::boolean[]) RETURNING id""",
-        columns(((claim.at, claim.perishable) for claim in claims), 2),
+        """INSERT INTO store.claims (at, perishable, typed)
+           SELECT * FROM unnest(%s::timestamptz[], %s::boolean[], %s::boolean[]) RETURNING id""",
+        columns(((claim.at, claim.perishable, claim.typed) for claim in claims), 3),
     ).fetchall()
     ids = sorted(number for (number,) in made)
     for claim, number in zip(claims, ids, strict=True):
@@ -119,12 +122,14 @@ def set_wordings(db: Connection, posts: Mapping[int, int | None]) -> None:
     if posts:
         db.execute(
             """WITH k AS (SELECT * FROM unnest(%b::bigint[], %s::bigint[]) AS k (claim, post)),
-               stale AS (DELETE FROM store.findings f USING k WHERE f.claim = k.claim),
+               stale AS (DELETE FROM store.findings f USING k
+                         WHERE f.claim = k.claim AND NOT f.pinned),
                emptied AS (
                    DELETE FROM store.claim_vectors v USING k
                    WHERE v.claim = k.claim AND k.post IS NULL)
                UPDATE store.claims c
-               SET post = k.post, text = left(p.text, %s), side = m.side, verdict = NULL
+               SET post = k.post, text = left(p.text, %s), side = m.side,
+                   verdict = store.verdict_of(c.id, pinned_only => true)
                FROM k LEFT JOIN store.members m USING (post)
                LEFT JOIN store.posts p ON p.number = k.post
                WHERE c.id = k.claim""",
@@ -142,8 +147,9 @@ def successors(
                SELECT m.post FROM store.members m JOIN store.labels l USING (post)
                WHERE m.claim = c.id
                ORDER BY l.checkable < 0.5, m.side <> 'asserts', m.post LIMIT 1)
-           WHERE c.id = ANY(%b::bigint[]) AND c.post = ANY(%b::bigint[])""",
-        [list(claims), list(edited)],
+           WHERE c.post = ANY(%(edited)b::bigint[])
+             AND (c.id = ANY(%(claims)b::bigint[]) OR c.merged_into = ANY(%(claims)b::bigint[]))""",
+        {"claims": list(claims), "edited": list(edited)},
     ).fetchall()
     return {row[0]: (row[1], row[2:]) if row[1] else None for row in rows}
 

@@ -1,7 +1,7 @@
 """Conversations: their roots, their counts, and the lock on them."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict
 
 from rumorwatch.pipeline.labelling import Conversation
@@ -41,3 +41,14 @@ def save(db: Connection, conversations: Sequence[Conversation]) -> None:
            WHERE (c.id, c.platform) = (k.id, k.platform)""",
         [json.dumps([asdict(conversation) for conversation in conversations])],
     )
+
+
+def numbers(db: Connection, keys: Collection[Key]) -> dict[Key, int]:
+    query = """SELECT platform, id, number FROM unnest(%b::text[], %b::text[]) AS k (platform, id)
+               JOIN store.conversations USING (platform, id)"""
+    return {row[:2]: row[2] for row in db.execute(query, columns(keys, 2))}
+
+
+def insults_among(db: Connection, posts: Collection[int]) -> set[int]:
+    query = "SELECT post FROM store.insults WHERE post = ANY(%b::bigint[])"
+    return {post for (post,) in db.execute(query, [list(posts)])} if posts else set()

@@ -1,19 +1,21 @@
 """Connections, transactions, and what their failures mean."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import psycopg
 from pgvector.psycopg import register_vector
 from psycopg import errors
 from psycopg.conninfo import conninfo_to_dict
+from psycopg.rows import class_row
 
 from rumorwatch.errors import ContentionError, UnavailableError, UserError
 from rumorwatch.store.migration import migrate
 
 Connection = psycopg.Connection[tuple[Any, ...]]
+_T = TypeVar("_T")
 
 # Every query of the pipeline looks a batch up by key. Tables grow faster than their statistics,
 # and a planner that believes them small would read them whole for each batch.
@@ -64,14 +66,14 @@ class Database:
     """One connection, opened again after a failure. `url` is asked each time it is opened."""
 
     def __init__(self, url: Callable[[], str]) -> None:
-        self._url = url
+        self.url = url
         self._connection: Connection | None = None
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
         try:
             if self._connection is None:
-                self._connection = connect(self._url())
+                self._connection = connect(self.url())
                 self._connection.execute(_SESSION)
                 self._connection.prepare_threshold = 2
                 register_vector(self._connection)
@@ -101,3 +103,10 @@ class Database:
 def columns(rows: Iterable[Sequence[Any]], width: int) -> list[list[Any]]:
     """Rows turned into one list a column, for `unnest`."""
     return [list(column) for column in zip(*rows, strict=True)] or [[] for _ in range(width)]
+
+
+def records(
+    db: Connection, kind: type[_T], query: str, values: Sequence[Any] | Mapping[str, Any] = ()
+) -> list[_T]:
+    """The rows as objects whose fields are the columns. Each call is planned for its own values."""
+    return db.cursor(row_factory=class_row(kind)).execute(query, values, prepare=False).fetchall()

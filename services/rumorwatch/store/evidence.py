@@ -85,11 +85,17 @@ def add(
                 copy.write_row((term, number))
 
 
-def delete(db: Connection, ids: Collection[int]) -> None:
-    """Takes the claims' lock, so it comes last in its transaction."""
-    if ids:
-        checks.add(db, findings.withdraw(db, ids))
-        db.execute("DELETE FROM store.evidence WHERE id = ANY(%b::bigint[])", [list(ids)])
+def number_of(db: Connection, digest: bytes) -> int:
+    return next(iter(_select(db, "digest = %s", digest)))
+
+
+def delete(db: Connection, ids: Collection[int]) -> list[int]:
+    """Returns the claims that had any of it. Takes their lock, so it ends its transaction."""
+    if not ids:
+        return []
+    checks.add(db, claims := findings.withdraw(db, ids))
+    db.execute("DELETE FROM store.evidence WHERE id = ANY(%b::bigint[])", [list(ids)])
+    return claims
 
 
 def outdated(db: Connection, encoder: str) -> list[int]:

@@ -24,15 +24,16 @@ def replace(
 ) -> None:
     """Needs the claims' lock. Evidence that was deleted meanwhile is left out."""
     rows = [
-        {"claim": claim, "evidence": evidence, **finding._asdict()}
+        {"claim": claim, "evidence": evidence, "pinned": False, **finding._asdict()}
         for (claim, evidence), finding in found.items()
         if claim in claims
     ]
-    db.execute("DELETE FROM store.findings WHERE claim = ANY(%b::bigint[])", [list(claims)])
+    query = "DELETE FROM store.findings WHERE claim = ANY(%b::bigint[]) AND NOT pinned"
+    db.execute(query, [list(claims)])
     db.execute(
         """INSERT INTO store.findings
            SELECT f.* FROM json_populate_recordset(NULL::store.findings, %s) f
-           JOIN store.evidence e ON e.id = f.evidence""",
+           JOIN store.evidence e ON e.id = f.evidence ON CONFLICT DO NOTHING""",
         [json.dumps(rows)],
     )
     _conclude(db, claims)
@@ -47,13 +48,17 @@ def withdraw(db: Connection, evidence: Collection[int]) -> list[int]:
     return claims
 
 
-def _conclude(db: Connection, claims: Collection[int]) -> None:
-    """No evidence gives no verdict, and evidence that conflicts gives not_enough_info."""
+def attach(db: Connection, claim: int, evidence: int, verdict: str) -> None:
+    """A moderator's word that this evidence is about this claim. Needs the claims' lock."""
     db.execute(
-        """UPDATE store.claims c SET verdict = (
-               SELECT CASE WHEN count(DISTINCT verdict) > 1 THEN 'not_enough_info'
-                           ELSE min(verdict) END
-               FROM store.findings WHERE claim = c.id)
-           WHERE id = ANY(%b::bigint[])""",
-        [list(claims)],
+        """INSERT INTO store.findings (claim, evidence, score, verdict, pinned)
+           VALUES (%s, %s, 0, %s, true) ON CONFLICT (claim, evidence)
+           DO UPDATE SET verdict = excluded.verdict, reason = NULL, pinned = true""",
+        [claim, evidence, verdict],
     )
+    _conclude(db, [claim])
+
+
+def _conclude(db: Connection, claims: Collection[int]) -> None:
+    query = "UPDATE store.claims SET verdict = store.verdict_of(id) WHERE id = ANY(%b::bigint[])"
+    db.execute(query, [list(claims)])

@@ -10,6 +10,8 @@ from rumorwatch.store.posts import BY_KEY
 
 _FIELDS = [field.name for field in fields(Labels)]
 _NAMES = ", ".join(_FIELDS)
+# The hostility at which a post counts against its conversation.
+INSULT = 0.8
 
 
 def replace(db: Connection, labels: Mapping[Key, Labels], version: str) -> dict[Key, Labels]:
@@ -25,4 +27,19 @@ def replace(db: Connection, labels: Mapping[Key, Labels], version: str) -> dict[
         for row in found:
             new = labels[row[:2]]
             copy.write_row([row[2], version, *(getattr(new, name) for name in _FIELDS)])
+    if hostile := [row[2] for row in found if labels[row[:2]].hostility >= INSULT]:
+        db.execute(
+            """INSERT INTO store.insults
+               SELECT p.number, c.number, nullif(p.author, ''), l.hostility
+               FROM store.posts p JOIN store.labels l ON l.post = p.number
+               JOIN store.conversations c ON (c.id, c.platform) = (p.conversation_id, p.platform)
+               WHERE p.number = ANY(%b::bigint[])""",
+            [hostile],
+        )
     return {row[:2]: Labels(*row[3:]) for row in old}
+
+
+def place_of(db: Connection, post: int) -> tuple[bool, str | None]:
+    """Whether it is a root, and its stance."""
+    query = "SELECT is_root, stance FROM store.labels WHERE post = %s"
+    return db.execute(query, [post]).fetchall()[0]

@@ -34,8 +34,10 @@ def add(db: Connection, members: Iterable[tuple[int, int, str, datetime | None]]
     )
 
 
-def remove(db: Connection, posts: Collection[int]) -> None:
-    db.execute("DELETE FROM store.members WHERE post = ANY(%b::bigint[])", [list(posts)])
+def remove(db: Connection, posts: Collection[int]) -> list[int]:
+    """Returns those that were removed. A post that a moderator placed stays."""
+    query = "DELETE FROM store.members WHERE post = ANY(%b::bigint[]) AND NOT pinned RETURNING post"
+    return [post for (post,) in db.execute(query, [list(posts)])]
 
 
 def _add_to_sums(db: Connection, posts: list[int], sign: int) -> None:

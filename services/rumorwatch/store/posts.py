@@ -33,6 +33,11 @@ def numbers(db: Connection, keys: Collection[Key]) -> dict[Key, int]:
     return {row[:2]: row[2] for row in rows.fetchall()}
 
 
+def by_number(db: Connection, number: int) -> Post | None:
+    row = db.execute(f"SELECT {_POST} FROM store.posts p WHERE number = %s", [number]).fetchone()
+    return Post(*row) if row else None
+
+
 def insert(db: Connection, posts: Sequence[Post]) -> None:
     try:
         with db.cursor().copy(f"COPY store.posts ({', '.join(_FIELDS)}) FROM STDIN") as copy:
@@ -47,11 +52,12 @@ def update(db: Connection, posts: Sequence[Post]) -> None:
     if posts:
         db.execute(
             """UPDATE store.posts p
-               SET text = k.text, edited_at = k.edited_at, conversation_id = k.conversation_id
-               FROM unnest(%b::text[], %b::text[], %b::text[], %s::timestamptz[], %s::text[])
-                   AS k (platform, id, text, edited_at, conversation_id)
+               SET text = k.text, edited_at = k.edited_at, live = k.live,
+                   conversation_id = k.conversation_id
+               FROM unnest(%b::text[], %b::text[], %b::text[], %s::timestamptz[], %s::boolean[],
+                           %s::text[]) AS k (platform, id, text, edited_at, live, conversation_id)
                WHERE (p.id, p.platform) = (k.id, k.platform)""",
-            columns(((*p.key, p.text, p.edited_at, p.conversation_id) for p in posts), 5),
+            columns(((*p.key, p.text, p.edited_at, p.live, p.conversation_id) for p in posts), 6),
         )
 
 

@@ -1,6 +1,7 @@
 """A row for each post that is about a target. Those with no stance yet are a leased queue."""
 
 from collections.abc import Collection, Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 from rumorwatch.posts import Key
@@ -18,24 +19,42 @@ class Job(NamedTuple):
     target: str
 
 
+def _counted(change: str) -> str:
+    """Adds to the counts by time what `change` returns: post, target, unread, favor and against."""
+    return f"""
+        WITH change (post, target, unread, favor, against) AS ({change})
+        INSERT INTO store.target_counts AS n (target, at, unread, favor, against, live)
+        SELECT target, date_bin('10 minutes', coalesce(store.time(p), 'epoch'), 'epoch'),
+               sum(unread), sum(favor), sum(against), bool_or(p.live)
+        FROM change JOIN store.posts p ON p.number = post
+        GROUP BY 1, 2 ORDER BY 1, 2
+        ON CONFLICT (target, at) DO UPDATE
+        SET unread = n.unread + excluded.unread, favor = n.favor + excluded.favor, unseen = true,
+            against = n.against + excluded.against, live = n.live OR excluded.live"""
+
+
+def _is(row: str, stance: str) -> str:
+    return f"({row}.stance IS NOT DISTINCT FROM '{stance}')::int"
+
+
 def add(db: Connection, pairs: Sequence[tuple[Key, int]]) -> None:
     if pairs:
-        db.execute(
-            """INSERT INTO store.target_stances (post, target)
-               SELECT p.number, k.target
-               FROM unnest(%b::text[], %b::text[], %s::int[]) AS k (platform, id, target)
-               JOIN store.posts p USING (platform, id) ON CONFLICT DO NOTHING""",
-            columns(((*key, target) for key, target in pairs), 3),
-        )
+        change = """INSERT INTO store.target_stances (post, target)
+                    SELECT p.number, k.target
+                    FROM unnest(%b::text[], %b::text[], %s::int[]) AS k (platform, id, target)
+                    JOIN store.posts p USING (platform, id) ON CONFLICT DO NOTHING
+                    RETURNING post, target, 1, 0, 0"""
+        db.execute(_counted(change), columns(((*key, target) for key, target in pairs), 3))
 
 
 def forget(db: Connection, posts: Collection[Key]) -> None:
     """For edited posts. An answer on the old text then finds its row gone, and is dropped."""
     if posts:
-        query = (
-            f"DELETE FROM store.target_stances WHERE post = ANY(ARRAY(SELECT number FROM {BY_KEY}))"
-        )
-        db.execute(query, columns(posts, 2))
+        change = f"""DELETE FROM store.target_stances s
+                     WHERE post = ANY(ARRAY(SELECT number FROM {BY_KEY}))
+                     RETURNING post, target, -(stance IS NULL)::int,
+                               -{_is("s", "favor")}, -{_is("s", "against")}"""
+        db.execute(_counted(change), columns(posts, 2))
 
 
 def lease(db: Connection, most: int, last_post: int, newest: bool) -> list[Job]:
@@ -56,20 +75,49 @@ def lease(db: Connection, most: int, last_post: int, newest: bool) -> list[Job]:
 def answer(
     db: Connection, jobs: Sequence[Job], answers: Sequence[tuple[str, float]], version: str
 ) -> None:
-    db.execute(
-        """UPDATE store.target_stances s
-           SET stance = k.stance, probability = k.probability, model_version = %s
-           FROM unnest(%s::bigint[], %s::text[], %s::real[]) AS k (id, stance, probability)
-           WHERE s.id = k.id""",
-        [version, [job.id for job in jobs], *columns(answers, 2)],
-    )
+    """A row that has an answer, from another reader or from a moderator, keeps it."""
+    change = f"""UPDATE store.target_stances s
+                 SET stance = k.stance, probability = k.probability, model_version = %s
+                 FROM unnest(%s::bigint[], %s::text[], %s::real[]) AS k (id, stance, probability)
+                 WHERE s.id = k.id AND s.stance IS NULL
+                 RETURNING post, target, -1, {_is("s", "favor")}, {_is("s", "against")}"""
+    db.execute(_counted(change), [version, [job.id for job in jobs], *columns(answers, 2)])
 
 
-def waiting(db: Connection, last_post: int) -> int:
-    """The pairs still to read among posts up to a number, and one for each unfinished scan."""
+def correct(db: Connection, post: Key, target: int, stance: str) -> None:
+    add(db, [(post, target)])
+    change = f"""UPDATE store.target_stances s SET stance = %s, probability = 1
+                 FROM (SELECT id, stance FROM store.target_stances
+                       WHERE (post, target) = ((SELECT number FROM {BY_KEY}), %s) FOR UPDATE) was
+                 WHERE s.id = was.id
+                 RETURNING post, target, -(was.stance IS NULL)::int,
+                           {_is("s", "favor")} - {_is("was", "favor")},
+                           {_is("s", "against")} - {_is("was", "against")}"""
+    db.execute(_counted(change), [stance, *columns([post], 2), target])
+
+
+def take_unseen_counts(db: Connection, most: int) -> list[tuple[int, datetime]]:
+    """Not those of a target whose scan goes on, since what is usual for it is not known yet."""
+    return db.execute(
+        """UPDATE store.target_counts n SET unseen = false FROM (
+               SELECT target, at FROM store.target_counts
+               WHERE unseen AND (
+                   SELECT wanted_from >= scanned_from FROM store.targets WHERE id = target)
+               ORDER BY target, at LIMIT %s FOR UPDATE SKIP LOCKED) k
+           WHERE (n.target, n.at) = (k.target, k.at) RETURNING n.target, n.at""",
+        [most],
+    ).fetchall()
+
+
+def waiting(db: Connection, last_post: int, since: datetime) -> int:
+    """The pairs to read among posts up to a number, unfinished scans, and unseen counts.
+
+    Counts `since` a time are left out: on a live stream they never stop changing.
+    """
     ((count,),) = db.execute(
         """SELECT (SELECT count(*) FROM store.target_stances WHERE stance IS NULL AND post <= %s)
-                + (SELECT count(*) FROM store.targets WHERE wanted_from < scanned_from)""",
-        [last_post],
+                + (SELECT count(*) FROM store.targets WHERE wanted_from < scanned_from)
+                + (SELECT count(*) FROM store.target_counts WHERE unseen AND at < %s)""",
+        [last_post, since],
     ).fetchall()
     return int(count)

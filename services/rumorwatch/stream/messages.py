@@ -4,15 +4,18 @@ import json
 from collections.abc import Iterable
 
 from rumorwatch.posts import Post
-from rumorwatch.records import Record, storable
+from rumorwatch.records import Notify, Record, storable
 from rumorwatch.stream.broker import Message
 
 _SOURCE, _POSITION, _REFUSAL = "rumorwatch-source", "rumorwatch-position", "rumorwatch-refusal"
+_NOTIFY = "rumorwatch-notify"
+_NOTIFIES: dict[str | None, Notify] = {"all": "all", "recent": "recent"}
 
 
 def to_message(record: Record, post: Post | None) -> Message:
     """Keyed by conversation where it is known. That saves lock waits; nothing depends on it."""
     headers = [(_SOURCE, record.source.encode()), (_POSITION, b"%d" % record.position)]
+    headers.append((_NOTIFY, record.notify.encode()))
     if record.refusal:
         headers.append((_REFUSAL, record.refusal.encode()))
     key = json.dumps(post.conversation or post.key).encode() if post else None
@@ -24,7 +27,7 @@ def to_record(
 ) -> Record:
     """The record's place in its file where the headers give one, else its place in Kafka."""
     given = {name: storable(text.decode(errors="replace")) for name, text in headers if text}
-    line = given.get(_POSITION, "")
+    line, notify = given.get(_POSITION, ""), _NOTIFIES.get(given.get(_NOTIFY), "recent-or-undated")
     if _SOURCE in given and line.isdecimal() and len(line) < 19:
-        return Record(given[_SOURCE], int(line), value or b"", given.get(_REFUSAL))
-    return Record(f"kafka:{partition}", offset, value or b"")
+        return Record(given[_SOURCE], int(line), value or b"", given.get(_REFUSAL), notify)
+    return Record(f"kafka:{partition}", offset, value or b"", notify=notify)

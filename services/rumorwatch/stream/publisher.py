@@ -8,14 +8,14 @@ from typing import Any
 
 from rumorwatch.pipeline.retries import patiently
 from rumorwatch.settings import KafkaSettings
-from rumorwatch.store import alerts as alert_rows
+from rumorwatch.store import outbox
 from rumorwatch.store.database import Database
 from rumorwatch.stream.broker import Message, Producer
 
 log = logging.getLogger(__name__)
 
-# How soon an alert is found that an embedded run or a dead worker left behind.
-_POLL_SECONDS = 2
+# How soon an alert is found that no batch of this worker raised.
+_POLL_SECONDS = 0.5
 
 
 class Publisher(threading.Thread):
@@ -41,12 +41,12 @@ class Publisher(threading.Thread):
 
     def _deliver_some(self) -> int:
         with self._database.transaction() as db:
-            return alert_rows.deliver(db, self._send)
+            return outbox.publish(db, self._send)
 
     @cached_property
     def _producer(self) -> Producer:
         return Producer(self._settings)
 
     def _send(self, alerts: list[dict[str, Any]]) -> None:
-        messages = (Message(b"%d" % a["claim_id"], json.dumps(a).encode(), []) for a in alerts)
+        messages = (Message(b"%d" % a["case_id"], json.dumps(a).encode(), []) for a in alerts)
         self._producer.send(self._settings.alerts_topic, messages)

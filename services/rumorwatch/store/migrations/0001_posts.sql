@@ -16,11 +16,38 @@ CREATE TABLE store.posts (
     created_at      timestamptz,
     unread_date     text,
     edited_at       timestamptz,
+    -- As given. The functions below fill in what follows from a platform's ids.
+    uri             text,
+    url             text,
+    -- False for a post of an old file, whose alerts page nobody.
+    live            boolean NOT NULL,
     ingested_at     timestamptz NOT NULL DEFAULT now(),
     UNIQUE (id, platform)
 );
 -- Finds a conversation's posts, a post's replies, and the replies that wait.
-CREATE INDEX posts_thread ON store.posts (conversation_id, parent_id, platform);
+CREATE INDEX posts_thread ON store.posts (conversation_id, parent_id, platform) INCLUDE (number);
+CREATE INDEX posts_time ON store.posts (least(created_at, ingested_at));
+
+-- Event time. Null for a post that is undated, or dated in the future.
+CREATE FUNCTION store.time(p store.posts) RETURNS timestamptz LANGUAGE sql STABLE
+RETURN CASE WHEN p.created_at <= p.ingested_at + interval '10 minutes' THEN p.created_at END;
+
+-- Where a person can read the original. Always http or https.
+CREATE FUNCTION store.url(p store.posts) RETURNS text LANGUAGE sql IMMUTABLE
+RETURN coalesce(p.url, CASE
+    WHEN coalesce(p.uri, p.id) LIKE 'http%' THEN substring(coalesce(p.uri, p.id) FROM '^https?://\S+$')
+    WHEN coalesce(p.uri, p.id) LIKE 'at://%/app.bsky.feed.post/%' THEN 'https://bsky.app/profile/'
+        || replace(substr(coalesce(p.uri, p.id), 6), '/app.bsky.feed.post/', '/post/')
+    WHEN lower(p.platform) IN ('twitter', 'x') AND ltrim(p.id, '0123456789') = ''
+        THEN 'https://x.com/i/status/' || p.id END) COLLATE "default";
+
+-- What its platform calls it.
+CREATE FUNCTION store.uri(p store.posts) RETURNS text LANGUAGE sql IMMUTABLE
+RETURN coalesce(p.uri, CASE WHEN p.id LIKE '%://%' THEN p.id END, store.url(p)) COLLATE "default";
+
+-- From an author such as ann@example.social, or else from the post's address.
+CREATE FUNCTION store.server(p store.posts) RETURNS text LANGUAGE sql IMMUTABLE
+RETURN lower(coalesce(nullif(split_part(ltrim(p.author, '@'), '@', 2), ''), split_part(store.url(p), '/', 3)));
 
 -- Apart from the posts, so that relabelling rewrites neither text nor vectors.
 CREATE TABLE store.post_vectors (
@@ -39,6 +66,8 @@ CREATE TABLE store.labels (
     -- The discourse role's number, by which a conversation counts it.
     role               smallint NOT NULL,
     abuse              real NOT NULL,
+    -- What is left of `abuse` without the post's mere swearing.
+    hostility          real NOT NULL,
     checkable          real NOT NULL,
     model_version      text NOT NULL
 );
@@ -67,11 +96,26 @@ CREATE TABLE store.target_stances (
     leased_until  timestamptz NOT NULL DEFAULT '-infinity',
     UNIQUE (post, target)
 );
-CREATE INDEX target_stances_target ON store.target_stances (target, stance);
+CREATE INDEX target_stances_target ON store.target_stances (target, stance, post);
 CREATE INDEX target_stances_waiting ON store.target_stances (post) WHERE stance IS NULL;
+
+-- The posts about each target, by ten minutes of event time. Undated ones are at the epoch.
+CREATE TABLE store.target_counts (
+    target  integer REFERENCES store.targets ON DELETE CASCADE,
+    at      timestamptz,
+    unread  integer NOT NULL,
+    favor   integer NOT NULL,
+    against integer NOT NULL,
+    live    boolean NOT NULL,
+    -- Whether the rules have yet to see these counts.
+    unseen  boolean NOT NULL DEFAULT true,
+    PRIMARY KEY (target, at)
+);
+CREATE INDEX target_counts_unseen ON store.target_counts (target, at) WHERE unseen;
 
 -- Its row is the lock on everything that depends on a conversation's posts.
 CREATE TABLE store.conversations (
+    number   bigint GENERATED ALWAYS AS IDENTITY UNIQUE,
     platform store.id NOT NULL,
     id       store.id NOT NULL,
     root_id  store.id,
@@ -86,6 +130,15 @@ CREATE TABLE store.conversations (
     PRIMARY KEY (id, platform)
 );
 
+-- The hostile posts of each conversation, so that counting them does not read the rest.
+CREATE TABLE store.insults (
+    post         bigint PRIMARY KEY REFERENCES store.labels ON DELETE CASCADE,
+    conversation bigint NOT NULL,
+    author       text,
+    hostility    real NOT NULL
+);
+CREATE INDEX insults_conversation ON store.insults (conversation);
+
 -- Keyed by name, not by row: a deletion may arrive before the post or account it names.
 CREATE TABLE store.tombstones (
     platform   store.id NOT NULL,
@@ -93,14 +146,6 @@ CREATE TABLE store.tombstones (
     id         store.id NOT NULL,
     deleted_at timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (id, platform, kind)
-);
-
--- Messages commit with what they announce, and leave once sent. They hold ids, never post text.
-CREATE TABLE store.outbox (
-    number     bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    channel    text NOT NULL,
-    message    jsonb NOT NULL,
-    created_at timestamptz NOT NULL DEFAULT now()
 );
 
 CREATE TABLE store.dead_letters (

@@ -1,11 +1,29 @@
 CREATE DOMAIN store.side AS text CHECK (VALUE IN ('asserts', 'disputes', 'questions'));
 CREATE DOMAIN store.verdict AS text CHECK (VALUE IN ('supports', 'refutes', 'not_enough_info'));
 
+-- The parts of a claim's risk, which docs/claims.md explains. Together they are at most 1.
+CREATE FUNCTION store.risk_rumor(verdict text, total numeric, roots bigint) RETURNS real LANGUAGE sql IMMUTABLE
+RETURN CASE WHEN verdict = 'supports' THEN 0 ELSE 0.3 * total / greatest(roots, 1) END;
+
+CREATE FUNCTION store.risk_spread(authors bigint, speed bigint) RETURNS real LANGUAGE sql IMMUTABLE
+RETURN 0.15 * least(log(greatest(authors, 1)) / 3, 1) + 0.1 * least(log(greatest(speed, 1)) / 2, 1);
+
+CREATE FUNCTION store.risk_dispute(verdict text, doubts bigint, reach bigint) RETURNS real LANGUAGE sql IMMUTABLE
+RETURN CASE WHEN verdict = 'supports' THEN 0 ELSE 0.15 * least(2.0 * doubts / (reach + 4), 1) END;
+
+CREATE FUNCTION store.risk_verdict(verdict text, posts bigint, asserting bigint, disputing bigint)
+RETURNS real LANGUAGE sql IMMUTABLE
+RETURN 0.3 * CASE verdict WHEN 'refutes' THEN least(asserting, 1)
+                          WHEN 'supports' THEN disputing::real / greatest(posts, 1) ELSE 0 END;
+
 -- Written only under the advisory lock of store/claims.py, and so are its members and marks.
 CREATE TABLE store.claims (
     id            bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    -- A merged claim keeps its row and points at an older one, so its id stays good.
-    merged_into   bigint REFERENCES store.claims CHECK (merged_into < id),
+    -- A merged claim keeps its row, words and vector, so its id stays good and its paraphrases
+    -- still find their way. It points at a claim that is not merged.
+    merged_into   bigint REFERENCES store.claims,
+    -- A moderator wrote it. It keeps those words, and never closes.
+    typed         boolean NOT NULL DEFAULT false,
     created_at    timestamptz NOT NULL DEFAULT now(),
     -- The member that words it, with its text and side. Null once edits have emptied the claim.
     post          bigint REFERENCES store.posts,
@@ -32,20 +50,14 @@ CREATE TABLE store.claims (
     speed         integer NOT NULL DEFAULT 0,
     verdict       store.verdict,
 
-    -- The parts of its risk, which docs/claims.md explains. Together they are at most 1.
-    risk_rumor    real GENERATED ALWAYS AS (CASE WHEN verdict = 'supports' THEN 0
-                      ELSE 0.3 * rumor_sum / greatest(roots, 1) END) STORED,
-    risk_spread   real GENERATED ALWAYS AS (
-                      0.15 * least(log(greatest(authors + anonymous, 1)) / 3, 1)
-                      + 0.1 * least(log(greatest(speed, 1)) / 2, 1)) STORED,
-    risk_dispute  real GENERATED ALWAYS AS (CASE WHEN verdict = 'supports' THEN 0
-                      ELSE 0.15 * least(2.0 * (posts - asserting + doubting) / (posts + replies + 4), 1)
-                      END) STORED,
-    risk_verdict  real GENERATED ALWAYS AS (0.3 * CASE verdict
-                      WHEN 'refutes' THEN least(asserting, 1)
-                      WHEN 'supports' THEN disputing::real / greatest(posts, 1)
-                      ELSE 0 END) STORED
+    risk_rumor    real GENERATED ALWAYS AS (store.risk_rumor(verdict, rumor_sum, roots)) STORED,
+    risk_spread   real GENERATED ALWAYS AS (store.risk_spread(authors + anonymous, speed)) STORED,
+    risk_dispute  real GENERATED ALWAYS AS (
+                      store.risk_dispute(verdict, posts - asserting + doubting, posts + replies)) STORED,
+    risk_verdict  real GENERATED ALWAYS AS (store.risk_verdict(verdict, posts, asserting, disputing)) STORED
 ) WITH (fillfactor = 80);
+CREATE INDEX claims_merged ON store.claims (merged_into) WHERE merged_into IS NOT NULL;
+CREATE INDEX claims_typed ON store.claims (id) WHERE typed;
 
 -- Apart from the claims, since every new version of a row would enter the index again.
 CREATE TABLE store.claim_vectors (
@@ -70,9 +82,12 @@ CREATE TABLE store.members (
     rumor    numeric,
     replies  integer NOT NULL DEFAULT 0,
     backing  integer NOT NULL DEFAULT 0,
-    doubting integer NOT NULL DEFAULT 0
+    doubting integer NOT NULL DEFAULT 0,
+    -- A moderator took it out of another claim, so no edit moves it.
+    pinned   boolean NOT NULL DEFAULT false
 );
-CREATE INDEX members_time ON store.members (claim, at, post);
+CREATE INDEX members_time ON store.members (claim, at, post) INCLUDE (side);
+CREATE INDEX members_answered ON store.members (claim, replies) INCLUDE (post) WHERE replies > 0;
 CREATE INDEX members_author ON store.members (author, claim) WHERE author IS NOT NULL;
 
 -- The hashes of members' texts and links.
@@ -82,26 +97,17 @@ CREATE TABLE store.marks (
     PRIMARY KEY (mark, claim)
 );
 
-CREATE TABLE store.alerts (
-    id              bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    kind            text NOT NULL,
-    claim_id        bigint NOT NULL REFERENCES store.claims,
-    platform        store.id NOT NULL,
-    conversation_id store.id NOT NULL,
-    reason          text NOT NULL,
-    raised_at       timestamptz NOT NULL DEFAULT now(),
-    UNIQUE (claim_id, kind),
-    FOREIGN KEY (conversation_id, platform) REFERENCES store.conversations
-);
-CREATE INDEX alerts_conversation ON store.alerts (conversation_id, platform);
+-- Each claim's posts and the replies to them. To support a post that disputes a claim is to doubt the claim.
+CREATE FUNCTION store.act(side text, stance text) RETURNS text LANGUAGE sql IMMUTABLE
+RETURN CASE WHEN stance = 'query' THEN 'doubts' WHEN stance = 'comment' THEN 'comments'
+            WHEN (stance = 'deny') = (side = 'disputes') THEN 'backs' ELSE 'doubts' END;
 
--- Tied to the claim, so that a decision outlives merges and covers every alert on it.
-CREATE TABLE store.decisions (
-    id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    claim_id   bigint NOT NULL REFERENCES store.claims,
-    alert_id   bigint REFERENCES store.alerts,
-    decision   text NOT NULL,
-    moderator  text NOT NULL,
-    note       text,
-    decided_at timestamptz NOT NULL DEFAULT now()
-);
+CREATE VIEW store.acts AS
+SELECT claim, post, at, side::text AS act, false AS is_reply, author, rumor FROM store.members
+UNION ALL
+SELECT m.claim, r.number, store.time(r), store.act(m.side, l.stance), true, NULL, NULL
+FROM store.members m
+JOIN store.posts p ON p.number = m.post
+JOIN store.posts r ON (r.conversation_id, r.platform) = (p.conversation_id, p.platform)
+JOIN store.labels l ON l.post = r.number
+WHERE m.replies > 0 AND NOT l.is_root;

@@ -67,9 +67,16 @@ CREATE TABLE store.findings (
     claim_only    real,
     debiased      real[],
     model_version text,
+    -- A moderator attached it, or merged its claim into this one. No search replaces it.
+    pinned        boolean NOT NULL DEFAULT false,
     PRIMARY KEY (claim, evidence)
 );
 CREATE INDEX findings_evidence ON store.findings (evidence);
+
+-- No evidence gives no verdict, and evidence that conflicts gives not_enough_info.
+CREATE FUNCTION store.verdict_of(claim_id bigint, pinned_only boolean = false) RETURNS text LANGUAGE sql STABLE
+RETURN (SELECT CASE WHEN count(DISTINCT verdict) > 1 THEN 'not_enough_info' ELSE min(verdict) END
+        FROM store.findings WHERE claim = claim_id AND (pinned OR NOT pinned_only));
 
 CREATE TABLE store.feeds (
     source     text PRIMARY KEY,

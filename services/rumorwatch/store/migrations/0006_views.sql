@@ -1,6 +1,7 @@
 -- The analyst's contract.
 CREATE VIEW labeled_posts AS
 SELECT p.id::text, p.platform::text, p.conversation_id::text, p.parent_id::text, p.author, p.text,
+       store.uri(p), store.url(p), store.server(p),
        p.created_at, p.unread_date, p.edited_at, p.ingested_at, l.is_root,
        l.stance, l.stance_probability,
        CASE WHEN l.stance IS NULL THEN 'root_unknown' END AS stance_reason,
@@ -8,7 +9,7 @@ SELECT p.id::text, p.platform::text, p.conversation_id::text, p.parent_id::text,
         FROM store.targets t
         LEFT JOIN store.target_stances s ON (s.post, s.target) = (p.number, t.id)
         WHERE p.number >= t.scanned_from OR s.id IS NOT NULL) AS targets,
-       l.topic, l.discourse, l.abuse, l.checkable,
+       l.topic, l.discourse, l.abuse, l.hostility, l.checkable,
        CASE WHEN l.is_root THEN c.rumor END AS rumor,
        m.claim AS claim_id, m.side::text AS claim_side,
        l.model_version
@@ -53,7 +54,8 @@ FROM store.claims c
 LEFT JOIN LATERAL (
     SELECT p.platform, p.id FROM store.members m JOIN store.posts p ON p.number = m.post
     WHERE m.claim = c.id ORDER BY m.at, m.post LIMIT 1) first ON true
-WHERE c.posts > 0 OR EXISTS (SELECT FROM store.alerts WHERE claim_id = c.id);
+WHERE c.merged_into IS NULL AND (c.posts > 0 OR EXISTS (
+    SELECT FROM store.cases WHERE (ref, subject) = (c.id, 'claim')));
 
 CREATE VIEW claim_posts AS
 SELECT m.claim AS claim_id, p.id::text, p.platform::text, p.conversation_id::text, p.author, p.text,
@@ -65,7 +67,6 @@ FROM store.members m
 JOIN store.claims c ON c.id = m.claim
 JOIN store.posts p ON p.number = m.post;
 
--- To support a post that disputes a claim is to doubt the claim.
 CREATE VIEW claim_hours AS
 SELECT claim AS claim_id, date_trunc('hour', at, 'UTC') AS hour,
        count(*) FILTER (WHERE act = 'asserts') AS asserting,
@@ -74,18 +75,7 @@ SELECT claim AS claim_id, date_trunc('hour', at, 'UTC') AS hour,
        count(*) FILTER (WHERE is_reply) AS replies,
        count(*) FILTER (WHERE act = 'backs') AS backing,
        count(*) FILTER (WHERE act = 'doubts') AS doubting
-FROM (
-    SELECT claim, at, side::text AS act, false AS is_reply FROM store.members
-    UNION ALL
-    SELECT m.claim, CASE WHEN r.created_at <= r.ingested_at + interval '10 minutes' THEN r.created_at END,
-           CASE WHEN l.stance = 'query' THEN 'doubts'
-                WHEN l.stance = 'comment' THEN 'comments'
-                WHEN (l.stance = 'deny') = (m.side = 'disputes') THEN 'backs' ELSE 'doubts' END, true
-    FROM store.members m
-    JOIN store.posts p ON p.number = m.post
-    JOIN store.posts r ON (r.conversation_id, r.platform) = (p.conversation_id, p.platform)
-    JOIN store.labels l ON l.post = r.number
-    WHERE m.replies > 0 AND NOT l.is_root) acts
+FROM store.acts
 GROUP BY 1, 2;
 
 CREATE VIEW evidence AS
@@ -100,14 +90,67 @@ SELECT f.claim AS claim_id, e.*, f.score, f.reason AS related_only, f.verdict::t
 FROM store.findings f
 JOIN evidence e ON e.evidence_id = f.evidence;
 
+-- The post that stands for a case: a claim's wording, or a conversation's root.
+CREATE VIEW store.case_subjects AS
+SELECT c.*, p.number AS post, p.platform::text, p.conversation_id::text, p.id::text AS post_id, p.author,
+       store.uri(p), store.url(p), t.name AS target, coalesce(k.text, p.text, t.name) AS text,
+       k.verdict::text, k.id AS claim_id
+FROM store.cases c
+LEFT JOIN store.claims k ON c.subject = 'claim' AND k.id = c.ref
+LEFT JOIN store.targets t ON c.subject = 'target' AND t.id = c.ref
+LEFT JOIN store.posts p ON p.number = CASE c.subject
+    WHEN 'claim' THEN k.post WHEN 'post' THEN c.ref WHEN 'conversation' THEN (
+        SELECT coalesce(root.number, (SELECT min(post) FROM store.insults WHERE conversation = c.ref))
+        FROM store.conversations v
+        LEFT JOIN store.posts root ON (root.id, root.platform) = (v.root_id, v.platform)
+        WHERE v.number = c.ref) END;
+
 CREATE VIEW alerts AS
-SELECT a.id, a.kind, a.claim_id, c.platform, c.conversation_id, c.root_id, c.text, a.reason,
-       c.rumor, c.replies, c.denies, c.queries, a.raised_at
-FROM store.alerts a
-JOIN conversations c ON (c.conversation_id, c.platform) = (a.conversation_id, a.platform);
+SELECT a.id, a.kind, a.case_id, c.subject, c.claim_id, c.target, c.platform, c.conversation_id, c.post_id,
+       c.url, c.text, a.rule, a.reason, a.score, a.severity::text, a.holds, c.status, c.decision,
+       c.taken_by, a.at AS happened_at, a.raised_at
+FROM store.alerts a JOIN store.case_subjects c ON c.id = a.case_id
+WHERE NOT a.folded;
+
+CREATE VIEW shadow_alerts AS
+SELECT s.rule, s.kind, s.subject, k.id AS claim_id, coalesce(k.text, p.text, root.text, t.name) AS text,
+       s.reason, s.score, s.raised_at
+FROM store.shadow_alerts s
+LEFT JOIN store.claims k ON s.subject = 'claim' AND k.id = s.ref
+LEFT JOIN store.posts p ON s.subject = 'post' AND p.number = s.ref
+LEFT JOIN store.conversations v ON s.subject = 'conversation' AND v.number = s.ref
+LEFT JOIN store.posts root ON (root.id, root.platform) = (v.root_id, v.platform)
+LEFT JOIN store.targets t ON s.subject = 'target' AND t.id = s.ref;
 
 CREATE VIEW decisions AS
-SELECT id, claim_id, alert_id, decision, moderator, note, decided_at FROM store.decisions;
+SELECT d.id, d.case_id, c.subject, c.claim_id, c.text, d.decision, d.moderator, d.note, d.decided_at,
+       d.undone_by, d.undone_at
+FROM store.decisions d JOIN store.case_subjects c ON c.id = d.case_id;
+
+CREATE VIEW decided_posts AS
+SELECT d.id AS decision_id, d.case_id, d.decision, k.inherited, p.id::text, p.platform::text, store.uri(p),
+       p.author, p.text
+FROM store.decided_posts k
+JOIN store.decisions d ON d.id = k.decision
+JOIN store.posts p ON p.number = k.post;
+
+-- What moderators have said of posts that they could see. A reopened decision is in doubt.
+CREATE VIEW training_labels AS
+SELECT p.id::text, p.platform::text, p.text, l.label, l.target, l.value, l.moderator, l.labelled_at
+FROM (
+    SELECT k.post, 'decision' AS label, NULL AS target, d.decision AS value, d.moderator,
+           d.decided_at AS labelled_at
+    FROM store.decided_posts k
+    JOIN store.decisions d ON d.id = k.decision
+    JOIN store.cases c ON c.id = d.case_id
+    WHERE NOT k.inherited AND c.status = 'closed'
+    UNION ALL
+    SELECT c.post, c.label, t.name, c.value, c.moderator, c.corrected_at
+    FROM store.corrections c LEFT JOIN store.targets t ON t.id = c.target) l
+JOIN store.posts p ON p.number = l.post;
+
+CREATE VIEW audit_log AS
+SELECT id, at, actor, action, case_id, details FROM store.audit;
 
 CREATE VIEW dead_letters AS
 SELECT source, position, reason, encode(payload, 'escape') AS record, received_at

@@ -1,0 +1,1 @@
+"""Rules, and what follows when one fires. Nothing here touches a server."""

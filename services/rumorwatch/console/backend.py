@@ -1,0 +1,79 @@
+"""What every request can draw on: connections, models and rules."""
+
+import queue
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Annotated, TypeVar
+
+from fastapi import Depends, Request
+
+from rumorwatch.alerts.rulebook import Rulebook
+from rumorwatch.console.live import Changes
+from rumorwatch.errors import ConflictError, ContentionError, UnavailableError
+from rumorwatch.moderation.claims import ClaimEditor
+from rumorwatch.pipeline.alerting import Alerter
+from rumorwatch.pipeline.batches import Pipeline
+from rumorwatch.settings import Settings
+from rumorwatch.store.database import Connection, Database
+from rumorwatch_models.claims.matcher import Matcher
+from rumorwatch_models.serving.interface import Inference
+
+_T = TypeVar("_T")
+_CONNECTIONS, _WAIT_SECONDS = 8, 20
+
+
+class Backend:
+    def __init__(
+        self,
+        settings: Settings,
+        url: Callable[[], str],
+        models: Inference,
+        matcher: Matcher,
+        rulebook: Rulebook,
+        publish: bool = True,
+    ) -> None:
+        self.settings, self.url, self.models, self.rulebook = settings, url, models, rulebook
+        self.stopping, alerter = threading.Event(), Alerter(rulebook, publish)
+        self.changes = Changes(url, self.stopping)
+        self._all = [Database(url) for _ in range(_CONNECTIONS)]
+        self._free = queue.LifoQueue[Database]()
+        for database in self._all:
+            self._free.put(database)
+        self.editor = ClaimEditor(models, matcher, alerter)
+        # Only for `relabel`, which works on the connection that it is given.
+        self.pipeline = Pipeline(Database(url), models, matcher, alerter)
+
+    @contextmanager
+    def database(self) -> Iterator[Database]:
+        try:
+            database = self._free.get(timeout=_WAIT_SECONDS)
+        except queue.Empty:
+            raise UnavailableError("The console is busy. Try again.") from None
+        try:
+            yield database
+        finally:
+            self._free.put(database)
+
+    def run(self, step: Callable[[Connection], _T]) -> _T:
+        """In one transaction, which is tried again if it meets a batch in a deadlock."""
+        for _ in range(3):
+            with (
+                suppress(ContentionError),
+                self.database() as database,
+                database.transaction() as db,
+            ):
+                return step(db)
+        raise ConflictError("The same rows are being changed. Try again.")
+
+    def close(self) -> None:
+        for database in self._all:
+            database.close()
+
+
+async def _of(request: Request) -> Backend:
+    backend: Backend = request.app.state.backend
+    return backend
+
+
+Served = Annotated[Backend, Depends(_of)]

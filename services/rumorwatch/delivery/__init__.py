@@ -1,0 +1,1 @@
+"""Carrying alerts and decisions to other services."""

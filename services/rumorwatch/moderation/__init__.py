@@ -1,0 +1,1 @@
+"""What a moderator can do. Each act is one transaction, with its entry in the audit log."""
