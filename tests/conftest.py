@@ -4,6 +4,7 @@ import uuid
 import psycopg
 import pytest
 from hypothesis import HealthCheck, settings
+from outside import Outside
 from stores import Store
 from support import Home
 
@@ -73,3 +74,9 @@ def home(tmp_path):
     yield made
     if made.processes():
         made.run("down")
+
+
+@pytest.fixture
+def outside():
+    with Outside() as server:
+        yield server

@@ -9,17 +9,22 @@ from psycopg.rows import dict_row
 from support import assert_same_labels, records
 
 from rumorwatch.alerts.rulefile import parse_rules
+from rumorwatch.delivery.channels import Channel, signing_secret
 from rumorwatch.library.evidence import Source
 from rumorwatch.library.importing import Importer
 from rumorwatch.library.reading import read_source
+from rumorwatch.moderation import deciding
 from rumorwatch.pipeline import intake
 from rumorwatch.pipeline.alerting import Alerter
 from rumorwatch.pipeline.batches import Pipeline
 from rumorwatch.pipeline.checking import Checker
 from rumorwatch.pipeline.offline import label_all
 from rumorwatch.pipeline.rereading import Rereader
+from rumorwatch.store import channels
 from rumorwatch.store import targets as target_rows
 from rumorwatch.store.database import Database
+
+SECRET = signing_secret()
 
 RECOUNT = """
     SELECT conversation_id, platform, posts, supports, denies, queries, comments FROM conversations
@@ -96,6 +101,31 @@ class Store:
         """One transaction, of a function that takes the connection first."""
         with self.pipeline.database.transaction() as db:
             return step(db, *arguments)
+
+    def case(self, where="true"):
+        (found,) = self.rows(f"SELECT * FROM store.cases WHERE status <> 'merged' AND {where}")
+        return found
+
+    def decide(self, decision, where="true"):
+        case = self.case(where)
+        self.do(deciding.decide, case["id"], case["version"], decision, "", "mod")
+
+    def covered(self):
+        """Whether each post that a decision covers inherited it."""
+        return {row["id"]: row["inherited"] for row in self.rows("SELECT * FROM decided_posts")}
+
+    def number(self, name):
+        return self.rows(f"SELECT number FROM store.posts WHERE id = '{name}'")[0]["number"]
+
+    def add_channel(self, name, kind="webhook", url="http://127.0.0.1/unused", **options):
+        options.setdefault("secrets", {"signing": SECRET})
+        self.do(channels.add, Channel(name, kind, url, internal=True, **options))
+
+    def queued(self, channel=None):
+        """The messages that wait for a channel, or for Kafka."""
+        query = """SELECT name, message FROM store.outbox o
+                   LEFT JOIN store.channels c ON c.id = o.channel ORDER BY number"""
+        return [row["message"] for row in self.rows(query) if row["name"] == channel]
 
     def rows(self, query):
         with psycopg.connect(self.url, row_factory=dict_row) as connection:

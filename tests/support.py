@@ -18,6 +18,12 @@ from rumorwatch.settings import Settings
 
 DEMO = Path(__file__).with_name("threads.jsonl")
 DEMO_POSTS = [json.loads(line) for line in DEMO.read_text().splitlines()]
+RUMOR = DEMO_POSTS[0]["text"]
+INSULTS = [
+    "You are a worthless idiot and everyone here hates you",
+    "You stupid ugly cow",
+    "What a pathetic moron you are. Get out of this town",
+]
 NOON = datetime(2026, 3, 10, 12, tzinfo=UTC)
 COMMAND = [sys.executable, "-m", "rumorwatch"]
 
@@ -55,6 +61,21 @@ def dated(name, text, hours=0, **fields):
         "text": text,
         "created_at": (NOON + timedelta(hours=hours)).isoformat(),
     } | fields
+
+
+def thread(name, author="ann", **fields):
+    """A disputed rumor, under ids that start with `name`."""
+    return [
+        post
+        | {"id": f"{name}{post['id']}", "author": author, **fields}
+        | {"parent_id": post["parent_id"] and f"{name}{post['parent_id']}"}
+        for post in DEMO_POSTS
+        if post["id"].partition("-")[0] == "c1"
+    ]
+
+
+def just_now(name, text, **fields):
+    return {"id": name, "text": text, "created_at": datetime.now(UTC).isoformat()} | fields
 
 
 def records(*posts):

@@ -35,7 +35,8 @@ _NAMES = {
 }
 _CURSE = rf"""
       (?:{_FUCK}|screw|damn)\s+(?:you|u|ya|y'?all|(?:yo)?ur(?:self|selves)?|him|his|her|them|'?em
-                                 |all|those|these|the\s+\w+s|(?!\w+days?\b|yeah|yes\b)(?-i:@|[A-Z][a-z]))
+                                 |all|those|these|the\s+\w+s)\b
+    | (?:{_FUCK}|screw|damn)\s+(?:(?!\w+days?\b|yeah|yes\b)(?-i:@|[A-Z][a-z]))
     | (?:{_FUCK}|piss)\s+off | eat\s+{_SHIT} | get\s+{_FUCK}ed
     | (?:pieces?|sacks?|full)\s+of\s+(?:{_SHIT}|crap)
     | (?:you|u|(?:you'?re|you\s+are|s?he's|s?he\s+is)(?:\s+an?(?:\s+\w+)?)?)\s+
@@ -44,8 +45,9 @@ _CURSE = rf"""
 _OTHERS = re.compile(
     r"""@ | (?<=[\w,]\s)(?-i:[A-Z][a-z]) | \b(?:you\w*|u|ur|ya|y'?all|s?he|him|his|her|they|them
           |their|people|person|guy|dude|man|woman|men|women|girl|boy|lady|wife|husband|ex|boss
-          |neighbou?r|teacher|cop|who|shut|off|(?:this|that)\s+(?:\w+\s+)?(?:bitch|cunt|idiot|moron
-          |asshole|bastard|prick|twat|loser)(?!\s+of))\b""",
+          |neighbou?r|teacher|cop|who|shut|off)\b
+          | (?:,|\bthis|\bthat|\bthese|\bthose)\s+(?:(?!an?\b|is\b|was\b)\w+\s+){0,3}
+            (?:bitch|cunt|idiot|moron|asshole|bastard|prick|twat|loser|dumbass|fucker)""",
     _FLAGS,
 )
 _SELF_OR_THING = re.compile(r"\b(?:i|im|my|me|it|its|this|that|life|today|weather)\b", _FLAGS)

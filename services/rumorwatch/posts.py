@@ -16,7 +16,7 @@ Key = tuple[str, str]
 # Clocks differ by this much before a post counts as dated in the future.
 _CLOCK_SKEW = timedelta(minutes=10)
 _RECENT = timedelta(hours=24)
-_URL = re.compile(r"https?://[^\s/\\@]+(/\S{0,2000})?")
+_URL = re.compile(r"https?://[A-Za-z0-9.:-]{1,260}(/\S{0,2000})?")
 _URI = re.compile(r"[a-z][a-z0-9+.-]*:\S{1,2000}")
 _SPELLINGS = (datetime.fromisoformat, parsedate_to_datetime)
 

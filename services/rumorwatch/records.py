@@ -1,5 +1,6 @@
 """A record as it arrives, and as it is kept when it cannot be used."""
 
+import html
 import json
 import re
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _ROUNDED = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
+_ENTITY = re.compile(r"&#?\w{1,10};")
 _MAX_ID_BYTES = 512
 _JSON_TYPES = {
     dict: "an object",
@@ -81,6 +83,11 @@ def json_type(value: object) -> str:
 def storable(text: str) -> str:
     """Postgres holds neither NUL nor a lone surrogate. Each becomes U+FFFD."""
     return _UNSTORABLE.sub("\ufffd", text)
+
+
+def as_written(text: str) -> str:
+    """Platforms send & as &amp;. Only whole entities count, so ?a=1&copy=2 stays as it is."""
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
 
 
 def required(fields: dict[str, Any], name: str) -> Any:

@@ -8,7 +8,7 @@ from datetime import timedelta
 
 import pytest
 from stores import RECOUNT_CLAIMS
-from support import DEMO_POSTS, NOON, dated, records
+from support import NOON, dated, records, thread
 
 from rumorwatch.store import claims as claim_rows
 from rumorwatch_models.sets.written import Patterns
@@ -132,8 +132,8 @@ def test_a_replay_in_other_batches_and_label_give_the_same_claims(store, seed):
 
 def test_two_workers_that_both_found_nothing_make_one_claim(store, monkeypatch):
     posts = [dated("a", DAM), dated("b", "Police confirm that the dam at Varrow has burst")]
-    both_searched, lock = threading.Barrier(2, timeout=30), claim_rows.lock
-    monkeypatch.setattr(claim_rows, "lock", lambda db: (both_searched.wait(), lock(db)))
+    both_searched, near = threading.Barrier(2, timeout=30), claim_rows.near
+    monkeypatch.setattr(claim_rows, "near", lambda *given: (near(*given), both_searched.wait())[0])
     with ThreadPoolExecutor(2) as threads:
         list(threads.map(lambda post: store.another_worker().process(records(post)), posts))
     assert stored_groups(store) == [["a", "b"]]
@@ -155,17 +155,6 @@ def test_sums_stay_true_and_no_claim_keeps_words_that_were_edited_away(store, se
     assert store.rows(kept) == []
     store.checker().finish()
     assert store.rows("SELECT * FROM store.checks") == []
-
-
-def thread(name, author):
-    """The demo's first conversation under other ids."""
-    return [
-        post
-        | {"id": f"{name}{post['id']}", "author": author}
-        | {"parent_id": post["parent_id"] and f"{name}{post['parent_id']}"}
-        for post in DEMO_POSTS
-        if post["id"].partition("-")[0] == "c1"
-    ]
 
 
 def test_a_claim_has_one_alert_and_its_crowd_over_all_its_conversations(store):

@@ -124,11 +124,11 @@ def test_verify_answers_the_good_rows_and_names_the_bad(home):
     assert "stdin:2: evidence is a number" in done.stderr
 
 
-def test_export_writes_six_models_and_leaves_others_alone(home, tmp_path):
+def test_export_writes_seven_models_and_leaves_others_alone(home, tmp_path):
     (tmp_path / "repository" / "theirs").mkdir(parents=True)
     for _ in range(2):
         home.run("models", "export", tmp_path / "repository")
-    assert len(list(tmp_path.glob("repository/rumorwatch_*/*/model.py"))) == 6
+    assert len(list(tmp_path.glob("repository/rumorwatch_*/*/model.py"))) == 7
     assert (tmp_path / "repository" / "theirs").exists()
 
 

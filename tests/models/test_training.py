@@ -13,6 +13,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 from transformers import BertConfig, BertForSequenceClassification, PreTrainedTokenizerFast
 
 from rumorwatch.cli.learning import PART_NAMES, TASK_NAMES
+from rumorwatch.evaluation import score_alerts
 from rumorwatch_models.corpora import ROOTS_ONLY_EVENTS, TEST_EVENTS, TRAINING_EVENTS, DataFolder
 from rumorwatch_models.errors import ModelError
 from rumorwatch_models.evaluation.tasks import TASKS
@@ -46,6 +47,7 @@ def threads(name, event=None, count=30):
     for number in range(count):
         root, is_rumor = f"{name}-{number}", number % 2 == 0
         shared = {"conversation_id": root, "event": event, "platform": "twitter"}
+        shared["created_at"] = f"2015-01-01T00:{number:02}:00Z"
         labels = {"rumor": is_rumor, "stance": "support", "act": "statement"}
         words = text("support", is_rumor and "breaking")
         yield shared | {"id": root, "parent_id": None, "text": words, "labels": labels}
@@ -66,6 +68,7 @@ def sided(names, count=60):
         for number in range(count):
             side = TARGET_STANCES[number % 3]
             yield {
+                "id": f"{name}{number}",
                 "text": text(side, side, side, name),
                 "target": name,
                 "stance": side,
@@ -203,6 +206,19 @@ def changes(folder):
 @pytest.fixture(scope="module")
 def trained(data, backbone, tmp_path_factory):
     return train(data, backbone, tmp_path_factory.mktemp("trained"))
+
+
+def test_the_default_rules_are_scored_in_a_scratch_database(trained, data, defaults, monkeypatch):
+    monkeypatch.setenv("RUMORWATCH_POSTGRES_URL", "a team's own database")
+    events, everyday = (
+        table.rows["default rules"] for table in score_alerts(trained, defaults.cache, data)
+    )
+    precision, recall, alerts, *minutes = events
+    assert precision > 50
+    assert recall > 50
+    assert 0 < alerts <= 60
+    assert minutes[0] <= minutes[1] < 30
+    assert everyday[0] > 0  # Half of these made-up threads are rumors.
 
 
 @pytest.mark.parametrize("task", TASKS)

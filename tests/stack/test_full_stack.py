@@ -7,20 +7,24 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
+import httpx
 import numpy as np
 import psutil
 import psycopg
 import pytest
 from kafka import KafkaConsumer, KafkaProducer
 from psycopg.rows import dict_row
+from standardwebhooks import Webhook
 from stores import RECOUNT_CLAIMS
 from support import (
     DEMO,
     DEMO_POSTS,
+    INSULTS,
     Home,
     assert_same_labels,
     conversations,
     eventually,
+    just_now,
     write_lines,
 )
 
@@ -74,6 +78,22 @@ def test_alerts_are_stored_and_published_once(stack):
     assert sorted((m["alert_id"], m["claim_id"], m["post_id"]) for m in published) == sorted(
         tuple(alert.values()) for alert in alerts
     )
+
+
+def test_a_live_alert_reaches_a_webhook_and_the_console_that_up_started(stack, tmp_path, outside):
+    secret = stack.run("channels", "add", "webhook", "hook", outside.url("/hook"), "--internal")
+    post = just_now("1", f"Zorblat, {INSULTS[0]}", platform="live")
+    stack.run("ingest", write_lines(tmp_path / "posts.jsonl", post))
+    (request,) = eventually(lambda: outside.taken("/hook"))
+    stack.run("channels", "remove", "hook")
+    alert = Webhook(secret.stdout.strip()).verify(request.body, request.headers)["data"]
+
+    token = stack.run("users", "token", "admin").stdout.strip()
+    headers = {"authorization": f"Bearer {token}"}
+    page = httpx.get(alert["link"], headers=headers, follow_redirects=True, trust_env=False)
+    assert '<span class="topic" title="topic">zorblat</span>' in page.text  # Marked by Triton.
+    assert "/login#" in (stack.path / "logs" / "up.log").read_text()
+    assert "/login#" not in (stack.path / "logs" / "console.log").read_text()
 
 
 def test_bad_records_from_a_file_become_dead_letters(stack, tmp_path):
@@ -186,7 +206,7 @@ def test_every_server_listens_on_loopback_only(stack):
         for connection in process.net_connections()
         if connection.status == psutil.CONN_LISTEN
     ]
-    assert len(listening) >= 4
+    assert len(listening) >= 5
     assert {ip.removeprefix("::ffff:") for ip in listening} == {"127.0.0.1"}
 
 

@@ -1,11 +1,12 @@
 """A case and its alerts: when one is let in, when it escalates, and when a decision reopens."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Literal, get_args
 
+from rumorwatch.alerts.rules import Hit, Rules
 from rumorwatch.alerts.subjects import Sight, Subject
 
 Severity = Literal["low", "medium", "high", "critical"]
@@ -84,10 +85,33 @@ def within_budget(score: float, earlier: Sequence[float], budget: int) -> bool:
     return score > sorted(earlier, reverse=True)[rank - 1]
 
 
-def escalates(alert: Alert, score: float, reach: int) -> bool:
-    rose = SEVERITIES.index(severity_of(score)) > SEVERITIES.index(alert.severity)
-    # Below ten, a post's first few replies would count as growth.
-    return rose or reach >= _GROWTH * max(alert.told_reach, _GROWTH)
+def follow(case: Case, sight: Sight, hits: Mapping[str, Hit], rules: Rules) -> list[str]:
+    """Brings a case and its alerts up to date, and returns the kinds that escalate.
+
+    A severity never falls, and a surge is remembered by its peak.
+    """
+    is_surge, escalated = case.subject == "target", []
+    case.began_at, case.last_at = min(case.began_at, sight.at), max(case.last_at, sight.at)
+    if not is_surge or sight.size > case.size:
+        case.size, case.reach = sight.size, sight.reach
+    for kind, alert in case.alerts.items():
+        if (hit := hits.get(kind)) and (not is_surge or hit.score >= alert.score):
+            severity = max(alert.severity, severity_of(hit.score), key=SEVERITIES.index)
+            # Below ten, a post's first few replies would count as growth.
+            if severity != alert.severity or case.reach >= _GROWTH * max(alert.told_reach, _GROWTH):
+                escalated.append(kind)
+            alert.rule, alert.reason, alert.score = hit.rule.name, hit.reason, hit.score
+            alert.severity, alert.holds = severity, True
+        elif not hit and not is_surge:
+            rule, alert.holds = rules.by_name.get(alert.rule), False
+            if rule and rule.on == case.subject:
+                alert.score = min(alert.score, rule.weigh(sight))
+    return escalated
+
+
+def needs_another_look(case: Case, sight: Sight) -> bool:
+    """Before a decision. A claim's further posts do not: they inherit it, and are marked so."""
+    return sight.edited or (case.subject == "conversation" and sight.size > case.size)
 
 
 def why_reopen(case: Case, sight: Sight, fires: bool) -> str | None:

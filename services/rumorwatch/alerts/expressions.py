@@ -70,7 +70,10 @@ class Expression:
                 raise ExpressionError(f"{tried.value()}".removeprefix("INVALID_ARGUMENT: "))
 
     def __call__(self, facts: Mapping[str, Fact]) -> bool | float:
-        value = self._compiled.eval(data=facts).value()
+        try:
+            value = self._compiled.eval(data=facts).value()
+        except RuntimeError as error:  # Too many steps, as nested loops over a long post take.
+            value = error
         if not isinstance(value, bool | float):
             raise ExpressionError(f"{value}".removeprefix("INVALID_ARGUMENT: "))
         return value

@@ -71,6 +71,6 @@ def watch(source: Path, notify: bool) -> None:
     )
     if silent:
         log.info(
-            "%s paged nobody, since their posts are old or undated. --notify changes that.",
+            "%s paged nobody, since their posts are old or undated. On a first import, --notify lets them.",
             f"{silent:,}",
         )

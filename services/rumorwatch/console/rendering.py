@@ -1,6 +1,5 @@
 """Templates, and how numbers, times and charts are written in them."""
 
-import html
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,6 +10,7 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 
 from rumorwatch.alerts.cases import severity_of
+from rumorwatch.records import as_written
 from rumorwatch.store.pages.series import Series
 
 
@@ -78,8 +78,7 @@ _templates.filters |= {
     "ago": _ago,
     "chart": _chart,
     "severity": severity_of,
-    # Platforms send & as &amp;. The result is a plain string, and is escaped like any other.
-    "as_written": html.unescape,
+    "as_written": as_written,
     "number": "{:,}".format,
     "percent": "{:.0%}".format,
 }

@@ -12,7 +12,7 @@ import httpx
 from standardwebhooks.webhooks import Webhook
 
 from rumorwatch.delivery.channels import Channel
-from rumorwatch.records import UNSAFE
+from rumorwatch.records import UNSAFE, as_written
 from rumorwatch.store.outbox import Message
 
 _MARKUP = re.compile(r"[!-/:-@\[-`{-~]")
@@ -29,7 +29,7 @@ class Note(NamedTuple):
 
 
 def _line(text: str, most: int) -> str:
-    text = " ".join(UNSAFE.sub(" ", html.unescape(text[: 4 * most])).split())
+    text = " ".join(UNSAFE.sub(" ", as_written(text[: 4 * most])).split())
     return text if len(text) <= most else f"{text[: most - 1]}…"
 
 

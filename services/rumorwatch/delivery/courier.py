@@ -84,6 +84,7 @@ class _Round:
         with self._database.transaction() as db:
             if channels.start_hour(db, channel.id):
                 _make_digest(db, channel)
+            outbox.keep_decisions_in_order(db, channel.id)
             if channels.renew(db, channel.id):
                 outbox.hold_for_digest(db, channel.id)
             if not (waiting := outbox.oldest(db, channel.id, "waiting", 1)):
@@ -105,11 +106,13 @@ class _Round:
 
     def _refuse(self, number: int, answer: requests.Answer) -> float:
         kind = self._channel.type
+        if answer.status == 429 and answer.wait:  # It works, and only sets the pace.
+            return answer.wait
         if answer.status in _REFUSALS:
             with self._database.transaction() as db:
                 outbox.note_refusal(db, number, _TRIES if kind == "webhook" else 1)
         pause = self._fail(f"It answered {answer}.", stop=answer.status in _FINAL[kind])
-        return answer.wait if answer.status == 429 and answer.wait else max(pause, answer.wait or 0)
+        return max(pause, answer.wait or 0)
 
     def _fail(self, error: str, stop: bool = False) -> float:
         with self._database.transaction() as db:

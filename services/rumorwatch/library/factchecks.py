@@ -1,6 +1,5 @@
 """A fact-check from a flat row, from schema.org's ClaimReview, or from Google's API."""
 
-import html
 import re
 from collections.abc import Iterator
 from datetime import UTC, date, datetime
@@ -12,7 +11,7 @@ from dateutil import parser
 from rumorwatch.errors import BadRecordError
 from rumorwatch.library.evidence import Evidence
 from rumorwatch.library.ratings import read_rating
-from rumorwatch.records import json_type, read_id, storable
+from rumorwatch.records import as_written, json_type, read_id, storable
 
 Row = dict[str, Any]
 
@@ -162,9 +161,7 @@ def read_link(text: str | None) -> str | None:
 
 
 def read_factcheck(source: str, row: Row) -> Evidence:
-    claim, title, rating = (
-        html.unescape(_text(row, n) or "") for n in ("claim", "title", "rating")
-    )
+    claim, title, rating = (as_written(_text(row, n) or "") for n in ("claim", "title", "rating"))
     if not claim:
         raise BadRecordError("no claim")
     name = row.get("id")

@@ -60,7 +60,7 @@ def correct(
         claim_rows.lock(db)
         if not (claim := members.claims_of(db, [number]).get(number)):
             raise UserError("This post is in no claim, so it takes no side.")
-        merges.set_side(db, number, claim, value)
+        merges.set_side(db, number, value)
         save()
         pipeline.alerter.review(db, Changes(claims={claim: None}, moved={number}))
     else:

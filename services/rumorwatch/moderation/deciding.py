@@ -51,11 +51,18 @@ def release(db: Connection, case_id: int, moderator: str) -> None:
 
 
 def decide(
-    db: Connection, case_id: int, version: int, decision: Decision, note: str, moderator: str
+    db: Connection,
+    case_id: int,
+    version: int,
+    decision: Decision,
+    note: str,
+    moderator: str,
+    last_post: int | None = None,
 ) -> None:
+    """`last_post` is the newest post that was stored when the moderator looked."""
     _as_seen(db, case_id, version, moderator)
     replaced = decisions.undo(db, case_id, moderator)
-    number = decisions.add(db, case_id, decision, moderator, note.strip() or None)
+    number = decisions.add(db, case_id, decision, moderator, note.strip() or None, last_post)
     cases.settle(db, case_id, decision, moderator)
     details = {"decision": decision, "id": number} | ({"replaces": replaced} if replaced else {})
     audit.record(db, moderator, "case.decided", case_id, **details)

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from rumorwatch.alerts import cases as policy
-from rumorwatch.alerts.cases import DISMISSED, SEVERITIES, Alert, Case, severity_of
+from rumorwatch.alerts.cases import DISMISSED, Alert, Case
 from rumorwatch.alerts.rules import Hit, Rules, best_of_each_kind, fire
 from rumorwatch.alerts.subjects import Sight, Subject
 from rumorwatch.store import alerts as alert_rows
@@ -142,36 +142,16 @@ class _Review:
         return False
 
     def _update(self, case: Case, sight: Sight, hits: Mapping[str, Hit]) -> None:
-        db, is_surge = self._db, case.subject == "target"
+        db, new = self._db, [hit for kind, hit in hits.items() if kind not in case.alerts]
         if why := policy.why_reopen(case, sight, bool(hits)):
             case_rows.reopen(db, case, why)
             audit.record(db, audit.SYSTEM, "case.reopened", case.id, why=why)
-        elif sight.edited or (case.alerts and hits.keys() - case.alerts.keys()):
+        elif policy.needs_another_look(case, sight) or (new and case.alerts):
             case_rows.outdate(db, [case.id])
-        case.began_at, case.last_at = min(case.began_at, sight.at), max(case.last_at, sight.at)
-        # A surge is remembered by its peak.
-        if not is_surge or sight.size > case.size:
-            case.size, case.reach = sight.size, sight.reach
-        events: dict[str, str] = {}
-        for kind, alert in case.alerts.items():
-            hit = hits.get(kind)
-            if hit and (not is_surge or hit.score >= alert.score):
-                if policy.escalates(alert, hit.score, case.reach):
-                    events[kind] = "escalated"
-                alert.rule, alert.reason, alert.score = hit.rule.name, hit.reason, hit.score
-                alert.severity = max(alert.severity, severity_of(hit.score), key=SEVERITIES.index)
-                alert.holds = True
-            elif not hit and not is_surge:
-                rule, alert.holds = self._rules.by_name.get(alert.rule), False
-                if rule and rule.on == case.subject:
-                    alert.score = min(alert.score, rule.weigh(sight))
-        for kind, hit in hits.items():
-            if kind not in case.alerts:
-                case.alerts[kind], events[kind] = (
-                    alert_rows.create(db, case.id, hit, sight),
-                    "raised",
-                )
-                self.raised.append(case.alerts[kind])
+        events = dict.fromkeys(policy.follow(case, sight, hits, self._rules), "escalated")
+        for hit in new:
+            self.raised.append(alert := alert_rows.create(db, case.id, hit, sight))
+            case.alerts[alert.kind], events[alert.kind] = alert, "raised"
         if case.status == "closed":
             return
         if why and case.alerts:

@@ -118,12 +118,13 @@ class Checker:
         changed = {claim for claim, _ in before.keys() ^ found.keys()}
         with self._database.transaction() as db:
             # A claim with a case may be here because its evidence was withdrawn.
-            if watched := changed | case_rows.having(db, "claim", tickets):
+            reworded = claim_rows.with_former_verdict(db, tickets)
+            if watched := changed | reworded | case_rows.having(db, "claim", tickets):
                 claim_rows.lock(db)
-            answered = checks.finish(db, tickets)
-            if current := changed.intersection(answered):
-                findings.replace(db, current, found)
-            self._alerter.review_claims(db, watched.intersection(answered))
+            if watched := watched.intersection(checks.finish(db, tickets)):
+                findings.replace(db, watched & changed, found)
+                claim_rows.drop_former_verdicts(db, watched & reworded)
+                self._alerter.review_claims(db, watched | findings.pass_on(db, watched))
         return True
 
     def finish(self) -> None:

@@ -15,6 +15,7 @@ from rumorwatch.store import posts as post_rows
 from rumorwatch.store.database import Connection
 from rumorwatch_models.claims.grouping import Claims, Placed, Sighting
 from rumorwatch_models.claims.matcher import Matcher
+from rumorwatch_models.claims.relations import side_toward
 from rumorwatch_models.encoder.vectors import meanings
 from rumorwatch_models.serving.interface import Inference, Versions
 
@@ -84,7 +85,7 @@ class Grouper:
         left = {post: claim for post, claim in belonging.items() if post in seen}
         with members.recounted(db, belonging, numbers.values()):
             for post in left.keys() - members.remove(db, left) if left else ():
-                del seen[post]
+                self._read_again(db, post, seen.pop(post), left[post], versions)
             marked = claim_rows.marked(db, marks)
             wanted = {*near, *(claim for _, claim in marked)}
             known = claim_rows.load(db, wanted, versions.encoder, after=searched)
@@ -102,6 +103,14 @@ class Grouper:
         if worded:
             checks.add(db, worded)
         return moved.union(belonging.values())
+
+    def _read_again(
+        self, db: Connection, post: int, seen: Sighting, claim: int, versions: Versions
+    ) -> None:
+        """An edited post stays where a moderator put it, and may have changed sides."""
+        for each in claim_rows.load(db, [claim], versions.encoder).values():
+            own, theirs = map(self.matcher.read, (seen.text, each.text))
+            members.set_side(db, post, side_toward(own, theirs, each.side))
 
     def _save(
         self, db: Connection, placed: Mapping[int, Placed], seen: Mapping[int, Sighting]

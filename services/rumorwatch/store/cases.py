@@ -53,7 +53,10 @@ def create(db: Connection, sight: Sight) -> Case:
 
 
 def save(db: Connection, cases: Sequence[Case], risks: Sequence[float]) -> None:
-    """A case scores as its highest alert. One that has none scores its `risk`."""
+    """A case scores as its highest alert. One that has none scores its `risk`.
+
+    An upheld pile-on that shrinks must reopen at its next abusive post all the same.
+    """
     rows = (
         (c.id, c.began_at, c.last_at, c.size, c.reach, max(scores, default=risk))
         for c, risk in zip(cases, risks, strict=True)
@@ -62,7 +65,9 @@ def save(db: Connection, cases: Sequence[Case], risks: Sequence[float]) -> None:
     db.execute(
         """UPDATE store.cases c
            SET began_at = k.began_at, last_at = k.last_at, size = k.size, reach = k.reach,
-               score = k.score
+               score = k.score, seen_size = CASE
+                   WHEN subject = 'conversation' AND decision <> 'harmless'
+                   THEN least(seen_size, k.size) ELSE seen_size END
            FROM unnest(%s::bigint[], %s::timestamptz[], %s::timestamptz[], %s::int[], %s::int[],
                        %s::real[]) AS k (id, began_at, last_at, size, reach, score)
            WHERE c.id = k.id""",

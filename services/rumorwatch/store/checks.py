@@ -13,7 +13,7 @@ def add(db: Connection, claims: Collection[int] | None) -> None:
     db.execute(
         f"""INSERT INTO store.checks (claim, posts)
             SELECT id, posts FROM store.claims
-            WHERE {"posts > 0" if claims is None else "id = ANY(%b::bigint[])"} ORDER BY id
+            WHERE {"text IS NOT NULL" if claims is None else "id = ANY(%b::bigint[])"} ORDER BY id
             ON CONFLICT (claim) DO UPDATE SET ticket = DEFAULT, leased_until = DEFAULT""",
         None if claims is None else [list(claims)],
     )

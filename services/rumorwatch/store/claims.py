@@ -129,6 +129,7 @@ def set_wordings(db: Connection, posts: Mapping[int, int | None]) -> None:
                    WHERE v.claim = k.claim AND k.post IS NULL)
                UPDATE store.claims c
                SET post = k.post, text = left(p.text, %s), side = m.side,
+                   former_verdict = coalesce(c.verdict, c.former_verdict),
                    verdict = store.verdict_of(c.id, pinned_only => true)
                FROM k LEFT JOIN store.members m USING (post)
                LEFT JOIN store.posts p ON p.number = k.post
@@ -152,6 +153,17 @@ def successors(
         {"claims": list(claims), "edited": list(edited)},
     ).fetchall()
     return {row[0]: (row[1], row[2:]) if row[1] else None for row in rows}
+
+
+def with_former_verdict(db: Connection, ids: Collection[int]) -> set[int]:
+    query = """SELECT id FROM store.claims
+               WHERE id = ANY(%b::bigint[]) AND former_verdict IS NOT NULL"""
+    return {claim for (claim,) in db.execute(query, [list(ids)])}
+
+
+def drop_former_verdicts(db: Connection, ids: Collection[int]) -> None:
+    query = "UPDATE store.claims SET former_verdict = NULL WHERE id = ANY(%b::bigint[])"
+    db.execute(query, [list(ids)])
 
 
 def outdated(db: Connection, encoder: str) -> list[int]:

@@ -36,18 +36,23 @@ def _announce(db: Connection, event: str, covered: Iterable[tuple[int, int | Non
             outbox.add_for_webhooks(db, outbox.message(f"decision.{event}", **about, posts=named))
 
 
-def add(db: Connection, case_id: int, decision: str, moderator: str, note: str | None) -> int:
+def add(
+    db: Connection, case_id: int, decision: str, moderator: str, note: str | None, seen: int | None
+) -> int:
+    """The posts that were stored after the one numbered `seen` only inherit it."""
     ((number,),) = db.execute(
         """INSERT INTO store.decisions (case_id, decision, moderator, note)
            VALUES (%s, %s, %s, %s) RETURNING id""",
         [case_id, decision, moderator, note],
     ).fetchall()
     covered = db.execute(
-        """INSERT INTO store.decided_posts SELECT post, %s, false FROM store.case_posts
-           WHERE case_id = %s AND %s RETURNING decision, post""",
-        [number, case_id, decision != "investigating"],
+        """INSERT INTO store.decided_posts
+           SELECT post, %s, coalesce(post > %s::bigint, false) FROM store.case_posts
+           WHERE case_id = %s AND %s RETURNING post, inherited""",
+        [number, seen, case_id, decision != "investigating"],
     ).fetchall()
-    _announce(db, "made", [(number, None), *covered])
+    _announce(db, "made", [(number, None), *((number, post) for post, late in covered if not late)])
+    _announce(db, "inherited", [(number, post) for post, late in covered if late])
     return int(number)
 
 

@@ -14,7 +14,8 @@ _FEWEST_POSTS = 5
 
 _CLAIMS = """
     SELECT c.id AS ref, {at} AS at, {live} AS live, n.asserting AS size,
-           n.posts + n.replies AS reach, NULL::bigint AS within, c.text, c.verdict,
+           n.posts + n.replies AS reach, NULL::bigint AS within, c.text,
+           coalesce(c.verdict, c.former_verdict) AS verdict,
            n.posts, n.asserting, n.disputing, n.posts - n.asserting - n.disputing AS questioning,
            n.authors + n.anonymous AS authors, n.speed, n.replies, n.backing, n.doubting,
            n.disputing + n.doubting AS doubts,
@@ -25,7 +26,8 @@ _CLAIMS = """
            + store.risk_verdict(c.verdict, n.posts, n.asserting, n.disputing) AS risk
     FROM {sums} n JOIN store.claims c USING (id)"""
 _POSTS = f"""
-    SELECT p.number AS ref, coalesce(store.time(p), p.ingested_at) AS at, p.live, 1 AS size,
+    SELECT p.number AS ref, coalesce(store.time(p), p.ingested_at) AS at,
+           p.live AND p.ingested_at > now() - interval '24h' AS live, 1 AS size,
            1 AS reach, CASE WHEN l.hostility >= {INSULT}::real THEN (
                SELECT conversation FROM store.insults WHERE post = p.number) END AS within,
            left(p.text, {READ_CHARACTERS}) AS text, p.platform, p.author, store.server(p), l.stance,
@@ -68,7 +70,9 @@ _NOW: dict[Subject, str] = {
     "claim": _CLAIMS.format(
         sums="store.claims",
         at="coalesce(c.last_seen_at, now())",
-        live="""coalesce((SELECT live FROM store.posts WHERE number = (
+        live="""coalesce((
+                SELECT live AND ingested_at > now() - interval '3 days' FROM store.posts
+                WHERE number = (
                     SELECT post FROM store.members WHERE claim = c.id
                     ORDER BY at DESC, post DESC LIMIT 1)), false)""",
     )

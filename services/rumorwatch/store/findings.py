@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection, Mapping
 
 from rumorwatch.library.findings import Finding
+from rumorwatch.store import cases
 from rumorwatch.store import claims as claim_rows
 from rumorwatch.store.database import Connection
 
@@ -59,6 +60,32 @@ def attach(db: Connection, claim: int, evidence: int, verdict: str) -> None:
     _conclude(db, [claim])
 
 
+def pass_on(db: Connection, claims: Collection[int]) -> set[int]:
+    """The verdicts on merged claims go to the claims they are now part of, which are returned."""
+    rows = db.execute(
+        """WITH moved AS (
+               DELETE FROM store.findings f USING store.claims c
+               WHERE c.id = ANY(%b::bigint[]) AND f.claim = c.id AND merged_into IS NOT NULL
+               RETURNING merged_into, f.*)
+           INSERT INTO store.findings AS f (claim, evidence, score, verdict, pinned)
+           SELECT DISTINCT ON (1, 2) merged_into, evidence, score, verdict, true
+           FROM moved WHERE verdict IS NOT NULL
+           ON CONFLICT (claim, evidence) DO UPDATE
+           SET verdict = coalesce(f.verdict, excluded.verdict), reason = NULL, pinned = true
+           RETURNING claim""",
+        [list(claims)],
+    )
+    homes = {claim for (claim,) in rows.fetchall()}
+    _conclude(db, homes)
+    return homes
+
+
 def _conclude(db: Connection, claims: Collection[int]) -> None:
-    query = "UPDATE store.claims SET verdict = store.verdict_of(id) WHERE id = ANY(%b::bigint[])"
-    db.execute(query, [list(claims)])
+    """A moderator who was shown another verdict must look again before deciding."""
+    changed = db.execute(
+        """UPDATE store.claims SET verdict = store.verdict_of(id)
+           WHERE id = ANY(%b::bigint[]) AND verdict IS DISTINCT FROM store.verdict_of(id)
+           RETURNING id""",
+        [list(claims)],
+    ).fetchall()
+    cases.outdate(db, [case.id for case in cases.find(db, "claim", [n for (n,) in changed])])

@@ -40,6 +40,10 @@ def remove(db: Connection, posts: Collection[int]) -> list[int]:
     return [post for (post,) in db.execute(query, [list(posts)])]
 
 
+def set_side(db: Connection, post: int, side: str) -> None:
+    db.execute("UPDATE store.members SET side = %s WHERE post = %s", [side, post])
+
+
 def _add_to_sums(db: Connection, posts: list[int], sign: int) -> None:
     """An author counts with these posts only if the claim has no other post of theirs."""
     db.execute(

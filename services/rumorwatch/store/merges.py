@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from rumorwatch.errors import NotFoundError
-from rumorwatch.store import members
+from rumorwatch.store import findings, members
 from rumorwatch.store.database import Connection
 
 _OTHER_SIDE = """CASE WHEN NOT %(flip)s OR side = 'questions' THEN side
@@ -34,20 +34,12 @@ def merge(db: Connection, gone: int, kept: int, flip: bool) -> None:
         values,
     )
     db.execute(
-        """WITH moved AS (DELETE FROM store.findings WHERE claim = %(gone)s RETURNING *)
-           INSERT INTO store.findings AS f (claim, evidence, score, verdict, pinned)
-           SELECT %(kept)s, evidence, score,
-                  CASE WHEN NOT %(flip)s OR verdict = 'not_enough_info' THEN verdict
-                       WHEN verdict = 'supports' THEN 'refutes' ELSE 'supports' END, true
-           FROM moved WHERE verdict IS NOT NULL
-           ON CONFLICT (claim, evidence) DO UPDATE
-           SET verdict = excluded.verdict, reason = NULL, pinned = true WHERE f.verdict IS NULL""",
+        """UPDATE store.findings
+           SET verdict = CASE verdict WHEN 'supports' THEN 'refutes' ELSE 'supports' END
+           WHERE claim = %(gone)s AND %(flip)s AND verdict <> 'not_enough_info' """,
         values,
     )
-    query = (
-        "UPDATE store.claims SET verdict = store.verdict_of(id) WHERE id IN (%(gone)s, %(kept)s)"
-    )
-    db.execute(query, values)
+    findings.pass_on(db, [gone])
     members.set_times(db, [gone, kept])
 
 
@@ -66,12 +58,10 @@ def move_out(
     members.set_times(db, [old, new])
 
 
-def set_side(db: Connection, post: int, claim: int, side: str) -> None:
+def set_side(db: Connection, post: int, side: str) -> None:
+    """A claim's own side stays: later posts are read against its words, whatever was meant."""
     with members.recounted(db, [post], [post]):
-        db.execute("UPDATE store.members SET side = %s WHERE post = %s", [side, post])
-    query = """UPDATE store.claims SET side = %(side)s
-               WHERE post = %(post)s AND (id = %(claim)s OR merged_into = %(claim)s)"""
-    db.execute(query, {"side": side, "post": post, "claim": claim})
+        members.set_side(db, post, side)
 
 
 def set_typed_wording(db: Connection, claim: int, text: str) -> None:

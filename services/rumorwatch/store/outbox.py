@@ -86,3 +86,17 @@ def note_refusal(db: Connection, number: int, most: int) -> None:
            WHERE number = %s""",
         [most, number],
     )
+
+
+def keep_decisions_in_order(db: Connection, channel: int) -> None:
+    """What follows a refused message on a decision is set aside with it, and is resumed after it."""
+    db.execute(
+        """WITH refused AS MATERIALIZED (
+               SELECT array_agg(message->>'decision_id') AS decisions FROM store.outbox
+               WHERE (channel, state) = (%(channel)s, 'refused') AND message ? 'decision_id')
+           UPDATE store.outbox SET state = 'refused'
+           WHERE (SELECT decisions IS NOT NULL FROM refused)
+             AND (channel, state) = (%(channel)s, 'waiting')
+             AND message->>'decision_id' = ANY((SELECT decisions FROM refused)::text[])""",
+        {"channel": channel},
+    )

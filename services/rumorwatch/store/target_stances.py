@@ -25,12 +25,13 @@ def _counted(change: str) -> str:
         WITH change (post, target, unread, favor, against) AS ({change})
         INSERT INTO store.target_counts AS n (target, at, unread, favor, against, live)
         SELECT target, date_bin('10 minutes', coalesce(store.time(p), 'epoch'), 'epoch'),
-               sum(unread), sum(favor), sum(against), bool_or(p.live)
+               sum(unread), sum(favor), sum(against),
+               bool_or(p.live AND p.ingested_at > now() - interval '24h')
         FROM change JOIN store.posts p ON p.number = post
         GROUP BY 1, 2 ORDER BY 1, 2
         ON CONFLICT (target, at) DO UPDATE
         SET unread = n.unread + excluded.unread, favor = n.favor + excluded.favor, unseen = true,
-            against = n.against + excluded.against, live = n.live OR excluded.live"""
+            against = n.against + excluded.against, live = n.live AND n.unseen OR excluded.live"""
 
 
 def _is(row: str, stance: str) -> str:

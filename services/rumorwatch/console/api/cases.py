@@ -23,7 +23,11 @@ class Seen(Body):
     )
 
 
-class SeenCase(Seen):
+class SeenPosts(Seen):
+    last_post: Id | None = Field(None, description="As last read. Later posts only inherit.")
+
+
+class SeenCase(SeenPosts):
     id: Id
 
 
@@ -32,7 +36,7 @@ class Ruling(Body):
     note: str = ""
 
 
-class OneRuling(Ruling, Seen):
+class OneRuling(Ruling, SeenPosts):
     pass
 
 
@@ -88,7 +92,7 @@ def release(backend: Served, me: Moderator, case_id: Id) -> History:
 @router.post("/cases/{case_id}/decide")
 def decide(backend: Served, me: Moderator, case_id: Id, body: OneRuling) -> History:
     """`harmless` dismisses the case, and `investigating` keeps it in the queue."""
-    ruling = (body.version, body.decision, body.note, me.name)
+    ruling = (body.version, body.decision, body.note, me.name, body.last_post)
     backend.run(lambda db: deciding.decide(db, case_id, *ruling))
     return read_case(backend, case_id)
 
@@ -105,9 +109,9 @@ def decide_many(backend: Served, me: Moderator, body: Rulings) -> list[queue.Cas
     """All of them or, if any has changed or is taken, none."""
 
     def step(db: Connection) -> list[queue.Case]:
-        seen = {case.id: case.version for case in body.cases}
-        for case_id, version in seen.items():
-            deciding.decide(db, case_id, version, body.decision, body.note, me.name)
+        seen, ruling = {case.id: case for case in body.cases}, (body.decision, body.note, me.name)
+        for case in seen.values():
+            deciding.decide(db, case.id, case.version, *ruling, case.last_post)
         return [queue.case(db, case_id) for case_id in seen]
 
     return backend.run(step)

@@ -21,7 +21,7 @@ from rumorwatch.store.pages import Page, queue, records
 router = APIRouter(tags=["records"])
 
 # Where a semicolon divides cells, a quote in the middle of a line protects nothing.
-_LATER_FORMULA = re.compile(r"""([;\t\r\n][\s"]*)(?=[=+@-])""")
+_LATER_FORMULA = re.compile(r"""([;\t\r\n](?:[^\S\t\r\n]|")*)(?=[=+@-])""")
 
 
 def _cell(value: Any) -> Any:

@@ -52,6 +52,10 @@ async function submit(form, button) {
 }
 
 export function sendFormsToTheApi() {
+  // The second half of a double click would land on whatever has taken the button's place.
+  document.addEventListener("click", (event) => {
+    if (event.detail > 1 && event.target.closest("form[data-api] button")) event.preventDefault();
+  });
   document.addEventListener("submit", async (event) => {
     const form = event.target;
     if (!form.dataset.api) return;

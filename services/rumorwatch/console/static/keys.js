@@ -24,6 +24,9 @@ const ACTIONS = {
 
 export function listenForKeys() {
   document.addEventListener("keydown", (event) => {
+    // On a checkbox, Enter would press its form's first button, which decides or merges.
+    const isSlip = event.repeat || event.target.type === "checkbox";
+    if (event.key === "Enter" && isSlip) return event.preventDefault();
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     if (event.target.matches("textarea, select, input:not([type=checkbox])")) {
       if (event.key === "Escape") event.target.blur();

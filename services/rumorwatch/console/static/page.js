@@ -13,7 +13,9 @@ export function toast(message, isError = false) {
 // `wanted` is asked again once the answer is in, since the person may have started something.
 export async function refresh(id = "main", wanted = () => true) {
   const response = await fetch(location.href);
-  if (response.redirected) return location.assign(response.url);
+  if (new URL(response.url).pathname === "/login") return location.assign(response.url);
+  // A claim that was merged leads to its new home.
+  if (response.redirected) history.replaceState(null, "", response.url);
   if (!response.ok) throw new Error(`The console answered ${response.status}.`);
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   if (!wanted()) return;
@@ -27,6 +29,10 @@ export async function refresh(id = "main", wanted = () => true) {
   for (const field of old.querySelectorAll("textarea[id], select[id], input[id]:not([type=checkbox])")) {
     const twin = fresh.getElementById(field.id);
     if (twin && field.value !== field.defaultValue) twin.value = field.value;
+  }
+  for (const box of old.querySelectorAll("input[data-version]:checked")) {
+    const twin = fresh.getElementById(box.id);
+    if (twin?.dataset.version === box.dataset.version) twin.checked = true;
   }
   for (const details of old.querySelectorAll("details[id][open]")) {
     fresh.getElementById(details.id)?.setAttribute("open", "");

@@ -35,7 +35,8 @@ RETURN CASE WHEN p.created_at <= p.ingested_at + interval '10 minutes' THEN p.cr
 -- Where a person can read the original. Always http or https.
 CREATE FUNCTION store.url(p store.posts) RETURNS text LANGUAGE sql IMMUTABLE
 RETURN coalesce(p.url, CASE
-    WHEN coalesce(p.uri, p.id) LIKE 'http%' THEN substring(coalesce(p.uri, p.id) FROM '^https?://\S+$')
+    WHEN coalesce(p.uri, p.id) LIKE 'http%'
+        THEN substring(coalesce(p.uri, p.id) FROM '^https?://[A-Za-z0-9.:-]+(?:/\S*)?$')
     WHEN coalesce(p.uri, p.id) LIKE 'at://%/app.bsky.feed.post/%' THEN 'https://bsky.app/profile/'
         || replace(substr(coalesce(p.uri, p.id), 6), '/app.bsky.feed.post/', '/post/')
     WHEN lower(p.platform) IN ('twitter', 'x') AND ltrim(p.id, '0123456789') = ''

@@ -49,6 +49,8 @@ CREATE TABLE store.claims (
     -- Its posts in the hour that ends at last_seen_at.
     speed         integer NOT NULL DEFAULT 0,
     verdict       store.verdict,
+    -- From before its words changed. The rules go by it until the new words are checked.
+    former_verdict store.verdict,
 
     risk_rumor    real GENERATED ALWAYS AS (store.risk_rumor(verdict, rumor_sum, roots)) STORED,
     risk_spread   real GENERATED ALWAYS AS (store.risk_spread(authors + anonymous, speed)) STORED,

@@ -34,7 +34,7 @@ _ORDERS = {"risk": "score DESC, id", "newest": "id DESC"}
 _CASES = """
     SELECT id, subject, ref, merged_into, status, decision, reopened, taken_by, version, score,
            size, reach, opened_at, began_at, last_at, left(text, 2000) AS text, post, platform,
-           author, url, verdict, (
+           author, url, verdict, (SELECT max(number) FROM store.posts) AS last_post, (
                SELECT coalesce(json_agg(a ORDER BY holds DESC, score DESC), '[]') FROM store.alerts a
                WHERE case_id = c.id AND NOT folded) AS alerts
     FROM store.case_subjects c"""
@@ -84,6 +84,7 @@ class Case(BaseModel):
     reopened: str | None
     taken_by: str | None
     version: int = Field(description="Send it back with a decision.")
+    last_post: int | None = Field(description="The newest stored post. Send it back too.")
     score: float
     size: int
     reach: int
