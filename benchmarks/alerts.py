@@ -96,7 +96,9 @@ def main() -> None:
     options = parser.parse_args()
     data, library = DataFolder(options.data), "checkthat2020-matching/factchecks"
     stream = sorted(data.rows("pheme/sydneysiege"), key=lambda row: row["created_at"])
-    claims = [row["claim"] for row in data.rows(library) if str(row["rating"]).lower() == "false"]
+    claims = [
+        row["claim"] for row in data.rows(library) if str(row.get("rating")).lower() == "false"
+    ]
     with tempfile.TemporaryDirectory() as home:
         Path(home, "rules.toml").write_text("[budgets]\nabuse = 10000\nrefuted = 10000")
         try:

@@ -1,4 +1,4 @@
-"""A local server that answers as Slack, Discord, Mastodon, a Bluesky PDS and a webhook's receiver do."""
+"""A local server that answers as Slack, Discord, Mastodon, a Bluesky PDS and a webhook do."""
 
 import json
 import threading

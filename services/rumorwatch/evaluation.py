@@ -1,4 +1,4 @@
-"""Scores the default rules, by replaying test posts through the pipeline into a scratch database."""
+"""Scores the default rules, by replaying test posts into a scratch database."""
 
 import json
 import sys

@@ -19,7 +19,8 @@ NO_OTHER_TOLL = "It is not true that the Varrow dam has burst with 40 dead, poli
 
 # A closed claim's decision covers the posts that assert it, and no decision covers any other.
 MISCOVERED = """
-    (SELECT m.post FROM store.members m JOIN store.cases c ON (c.ref, c.subject) = (m.claim, 'claim')
+    (SELECT m.post FROM store.members m
+     JOIN store.cases c ON (c.ref, c.subject) = (m.claim, 'claim')
      WHERE c.status = 'closed' AND m.side = 'asserts' EXCEPT SELECT post FROM store.decided_posts)
     UNION ALL
     (SELECT post FROM (SELECT k.post, d.case_id FROM store.decided_posts k
@@ -243,7 +244,7 @@ def test_counts_and_coverage_stay_true_whatever_moderators_and_authors_do(store,
     assert store.rows(RECOUNT) == store.rows(RECOUNT_CLAIMS) == []
     assert (
         store.rows(
-            "SELECT FROM alerts WHERE claim_id IS NOT NULL GROUP BY claim_id, kind HAVING count(*) > 1"
+            "SELECT FROM alerts WHERE claim_id > 0 GROUP BY claim_id, kind HAVING count(*) > 1"
         )
         == []
     )

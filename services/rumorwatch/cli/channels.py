@@ -33,7 +33,7 @@ _ASKED: dict[str, dict[str, tuple[str, bool]]] = {
 
 
 def _ask(question: str, secret: bool) -> str:
-    """Secrets are asked for, which keeps them out of the shell's history. A pipe gives a line each."""
+    """Asking keeps a secret out of the shell's history. A pipe gives a line for each."""
     if sys.stdin.isatty():
         return str(click.prompt(question, hide_input=secret, err=True)).strip()
     if not (answer := sys.stdin.readline().strip()):

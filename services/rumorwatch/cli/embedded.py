@@ -71,6 +71,7 @@ def watch(source: Path, notify: bool) -> None:
     )
     if silent:
         log.info(
-            "%s paged nobody, since their posts are old or undated. On a first import, --notify lets them.",
+            "%s paged nobody, since their posts are old or undated. "
+            "On a first import, --notify lets them.",
             f"{silent:,}",
         )

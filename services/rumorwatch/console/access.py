@@ -50,7 +50,7 @@ def set_session(request: Request, response: Response, backend: Backend, secret: 
 
 
 def refuse_other_sites(request: Request) -> None:
-    """Another site's page cannot send JSON here unasked, and a browser says where a page is from."""
+    """Another site's page cannot send JSON here, and a browser says where a page is from."""
     is_json = request.headers.get("content-type", "").startswith("application/json")
     if not is_json or request.headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):
         raise HTTPException(403, "Log in from the console's own page.")

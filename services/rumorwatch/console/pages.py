@@ -61,6 +61,14 @@ def the_queue(
     )
 
 
+@router.get("/next")
+def the_next_case(backend: Served, me: Viewer) -> Response:
+    """The riskiest that nobody else has, and that nobody is investigating."""
+    waiting = cases.list_cases(backend, me, queue.Filters()).items
+    free = (case for case in waiting if case.status == "open" and case.taken_by in (None, me.name))
+    return RedirectResponse(next((f"/cases/{case.id}" for case in free), "/"), 303)
+
+
 @router.get("/cases/{case_id}")
 def a_case(request: Request, backend: Served, case_id: Id) -> Response:
     found = cases.read_case(backend, case_id)

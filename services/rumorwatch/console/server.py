@@ -48,7 +48,7 @@ def serving(backend: Backend) -> Iterator[str]:
     )
     server = uvicorn.Server(config)
     with _listen(settings.console) as listener, closing(backend):
-        # Accepted sockets inherit it. Without it, a short answer waits 40 ms for an acknowledgement.
+        # Accepted sockets inherit it. Without it, a short answer is held back for 40 ms.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         host, port = listener.getsockname()[:2]
         note_port(settings, port)
@@ -56,7 +56,8 @@ def serving(backend: Backend) -> Iterator[str]:
             "https"
         ):
             log.warning(
-                "The console is on the network without TLS. Put an HTTPS proxy before it, and set console.url."
+                "The console is on the network without TLS. "
+                "Put an HTTPS proxy before it, and set console.url."
             )
         threads = [
             threading.Thread(target=server.run, args=[[listener]], daemon=True),

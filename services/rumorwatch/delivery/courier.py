@@ -172,4 +172,4 @@ def await_delivery(database: Database) -> None:
         time.sleep(_POLL_SECONDS)
     with database.transaction() as db:
         if left := sum(state.waiting + state.for_digest for state in channels.states(db)):
-            log.info("%d messages wait, and go out while a worker or the console runs.", left)
+            log.info("Still to send: %d. That goes on while a worker or the console runs.", left)

@@ -26,7 +26,8 @@ def merge(db: Connection, gone: int, kept: int, flip: bool) -> None:
     """With `flip`, one claim is the other's denial, so its sides and verdicts are reversed."""
     posts, values = posts_of(db, gone), {"gone": gone, "kept": kept, "flip": flip}
     with members.recounted(db, posts, posts):
-        query = f"UPDATE store.members SET claim = %(kept)s, side = {_OTHER_SIDE} WHERE claim = %(gone)s"
+        query = f"""UPDATE store.members SET claim = %(kept)s, side = {_OTHER_SIDE}
+                    WHERE claim = %(gone)s"""
         db.execute(query, values)
     db.execute(
         f"""UPDATE store.claims SET merged_into = %(kept)s, side = {_OTHER_SIDE}

@@ -89,7 +89,7 @@ def note_refusal(db: Connection, number: int, most: int) -> None:
 
 
 def keep_decisions_in_order(db: Connection, channel: int) -> None:
-    """What follows a refused message on a decision is set aside with it, and is resumed after it."""
+    """What follows a refused message on a decision is set aside with it, to be resumed later."""
     db.execute(
         """WITH refused AS MATERIALIZED (
                SELECT array_agg(message->>'decision_id') AS decisions FROM store.outbox

@@ -87,7 +87,8 @@ def by_ids(db: Connection, ids: Sequence[int]) -> list[Claim]:
 
 def riskiest(db: Connection) -> list[Claim]:
     """Of the newest claims."""
-    query = """SELECT id FROM (SELECT * FROM store.claims ORDER BY id DESC LIMIT %s) c WHERE posts > 0
+    query = """SELECT id FROM (SELECT * FROM store.claims ORDER BY id DESC LIMIT %s) c
+               WHERE posts > 0
                ORDER BY risk_rumor + risk_spread + risk_dispute + risk_verdict DESC LIMIT 50"""
     return by_ids(db, [claim for (claim,) in db.execute(query, [_RECENT])])
 
@@ -108,7 +109,8 @@ def _spread(db: Connection, claim: Claim) -> list[Count]:
 
 def _crowd(db: Connection, claim: Claim, roots: int, replies: int) -> list[Count]:
     """From one in so many `roots`, and one in so many of their `replies`."""
-    query = """SELECT date_trunc('minute', store.time(r)), store.act(m.side, l.stance), count(*) * %(all)s
+    query = """SELECT date_trunc('minute', store.time(r)), store.act(m.side, l.stance),
+                      count(*) * %(all)s
                FROM store.members m JOIN store.posts p ON p.number = m.post, LATERAL (
                    SELECT number FROM store.posts
                    WHERE (conversation_id, platform) = (p.conversation_id, p.platform)

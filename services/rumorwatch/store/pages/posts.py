@@ -109,8 +109,10 @@ def post(db: Connection, number: int) -> Post:
 def context(db: Connection, number: int) -> list[Post]:
     """The root and the parent that a post answers."""
     query = """SELECT r.number FROM store.posts p
-               LEFT JOIN store.conversations c ON (c.id, c.platform) = (p.conversation_id, p.platform)
-               JOIN store.posts r ON r.platform = p.platform AND r.id = ANY(ARRAY[c.root_id, p.parent_id])
+               LEFT JOIN store.conversations c
+                   ON (c.id, c.platform) = (p.conversation_id, p.platform)
+               JOIN store.posts r
+                   ON r.platform = p.platform AND r.id = ANY(ARRAY[c.root_id, p.parent_id])
                WHERE p.number = %s AND r.number <> p.number ORDER BY r.id <> c.root_id"""
     return by_numbers(db, [found for (found,) in db.execute(query, [number])])
 
@@ -126,7 +128,8 @@ def toward(db: Connection, number: int) -> list[Toward]:
 
 
 def reports(db: Connection, number: int) -> list[Filed]:
-    query = "SELECT channel, moderator, number FROM store.reports WHERE post = %s AND number IS NOT NULL"
+    query = """SELECT channel, moderator, number FROM store.reports
+               WHERE post = %s AND number IS NOT NULL"""
     return records(db, Filed, query, [number])
 
 
@@ -184,7 +187,8 @@ def _tree(
 def thread(db: Connection, talk: Conversation, shown: Shown, page: int) -> Page[Post]:
     values = {"talk": talk.number, "stance": shown}
     if shown == "abusive":
-        query = "SELECT post FROM store.insults WHERE conversation = %(talk)s ORDER BY hostility DESC, post"
+        query = """SELECT post FROM store.insults WHERE conversation = %(talk)s
+                   ORDER BY hostility DESC, post"""
         return paged(db, query, values, page, _SIZE)
     if shown != "all":
         query = f"""SELECT p.number FROM {_IN_CONVERSATION} JOIN store.labels l ON l.post = p.number

@@ -35,8 +35,8 @@ _CASES = """
     SELECT id, subject, ref, merged_into, status, decision, reopened, taken_by, version, score,
            size, reach, opened_at, began_at, last_at, left(text, 2000) AS text, post, platform,
            author, url, verdict, (SELECT max(number) FROM store.posts) AS last_post, (
-               SELECT coalesce(json_agg(a ORDER BY holds DESC, score DESC), '[]') FROM store.alerts a
-               WHERE case_id = c.id AND NOT folded) AS alerts
+               SELECT coalesce(json_agg(a ORDER BY holds DESC, score DESC), '[]')
+               FROM store.alerts a WHERE case_id = c.id AND NOT folded) AS alerts
     FROM store.case_subjects c"""
 
 
@@ -135,7 +135,8 @@ def case(db: Connection, case_id: int) -> Case:
 
 def cases_of(db: Connection, subject: Subject, ref: int) -> list[Case]:
     """The newest first. Only a target has several."""
-    query = f"{_CASES} WHERE (ref, subject) = (%s, %s) AND merged_into IS NULL ORDER BY id DESC LIMIT 20"
+    query = f"""{_CASES} WHERE (ref, subject) = (%s, %s) AND merged_into IS NULL
+                ORDER BY id DESC LIMIT 20"""
     return records(db, Case, query, [ref, subject])
 
 

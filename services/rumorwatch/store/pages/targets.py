@@ -24,7 +24,8 @@ class Target(BaseModel):
 
 def _load(db: Connection, rest: str, values: list[object]) -> list[Target]:
     recent = """FROM store.target_counts WHERE target = t.id AND (at = 'epoch' OR at > (
-                    SELECT max(at) - interval '30 days' FROM store.target_counts WHERE target = t.id))"""
+                    SELECT max(at) - interval '30 days'
+                    FROM store.target_counts WHERE target = t.id))"""
     query = f"""SELECT id, name, n.* FROM (SELECT * FROM store.targets {rest}) t, LATERAL (
                     SELECT coalesce(sum(unread), 0) AS unread, coalesce(sum(favor), 0) AS favor,
                            coalesce(sum(against), 0) AS against {recent}) n ORDER BY id"""

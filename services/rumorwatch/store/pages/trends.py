@@ -18,8 +18,11 @@ _AT = "least(created_at, ingested_at)"
 _SAMPLE, _SLICES = 1_500, 30
 _FEWEST_NOW, _SHOWN = 500, 15
 # In standard errors.
-_RISING = 2.5
-_TERM = re.compile(r"https?://\S+|[@&][\w.@-]+|(#?[^\W\d_][\w']{2,30})")
+_RISING = 3
+_TERM = re.compile(r"https?://\S+|[@&][\w.@-]+|\w+'\w+|(#?[^\W\d_]\w{2,30})")
+_CHATTER = """not like know think well good yes yeah lol get got going want need see way really even
+              people make right time one thing things let much never still sure please thanks thank"""
+_IGNORED = STOP | {"", *_CHATTER.split()}
 
 
 class Trend(BaseModel):
@@ -60,14 +63,15 @@ def _sample(db: Connection, start: datetime, end: datetime) -> list[_Read]:
     query = f"""SELECT number, l.topic, left(text, 400)
                 FROM generate_series(0, %(slices)s - 1) AS k, LATERAL (
                     SELECT number, text FROM store.posts
-                    WHERE {_AT} >= %(start)s + k * %(step)s AND {_AT} < %(start)s + (k + 1) * %(step)s
+                    WHERE {_AT} >= %(start)s + k * %(step)s
+                      AND {_AT} < %(start)s + (k + 1) * %(step)s
                     ORDER BY {_AT} DESC LIMIT %(each)s) p
                 JOIN store.labels l ON l.post = number"""
     slices = _SLICES if _back_from(db, end, _SAMPLE + 1)[0] > start else 1
     values = {"start": start, "step": (end - start) / slices, "slices": slices}
     rows = db.execute(query, values | {"each": _SAMPLE // slices + 1}).fetchall()
     return [
-        _Read(number, topic, set(_TERM.findall(text.lower().replace("’", "'"))) - STOP - {""})
+        _Read(number, topic, set(_TERM.findall(text.lower().replace("’", "'"))) - _IGNORED)
         for number, topic, text in rows
     ]
 
@@ -79,12 +83,12 @@ def _compare(now: Counter[str], before: Counter[str], sizes: Sequence[int]) -> d
         pooled = (count + before[name]) / sum(sizes)
         error = math.sqrt(pooled * (1 - pooled) * (1 / sizes[0] + 1 / max(sizes[1], 1)))
         grew = count / sizes[0] - before[name] / max(sizes[1], 1)
-        rises[name] = grew / error if error and sizes[1] and count >= 3 else 0
+        rises[name] = grew / error if error and sizes[1] and count >= 5 else 0
     return rises
 
 
 def trends(db: Connection, topic: str, term: str) -> Trends | None:
-    """Now is the hour up to the newest post, or longer if that holds few. Earlier is the day before."""
+    """The hour up to the newest post, or longer if that holds few, against the day before."""
     if not (newest := db.execute(f"SELECT max({_AT}) FROM store.posts").fetchall()[0][0]):
         return None
     end = newest + timedelta(milliseconds=1)
