@@ -103,7 +103,7 @@ def _everyday_opinion(models: Models, cache: Path, data: DataFolder) -> Table:
             counts, _ = alerts.since(db, 0)
     return Table(
         f"Alerts in 1,000 posts of everyday opinion, with no budget: {len(posts):,} posts and "
-        f"{len(library):,} fact-checks",
+        f"{len(library):,} fact-checks. They are undated, so none can make a surge",
         list(rules.budgets),
         {"default rules": [1_000 * counts.get(kind, 0) / len(posts) for kind in rules.budgets]},
         list(rules.budgets),

@@ -14,6 +14,7 @@ from rumorwatch.errors import ConflictError, ContentionError, UnavailableError
 from rumorwatch.moderation.claims import ClaimEditor
 from rumorwatch.pipeline.alerting import Alerter
 from rumorwatch.pipeline.batches import Pipeline
+from rumorwatch.pipeline.labelling import mark_words
 from rumorwatch.settings import Settings
 from rumorwatch.store.database import Connection, Database
 from rumorwatch_models.claims.matcher import Matcher
@@ -65,6 +66,12 @@ class Backend:
             ):
                 return step(db)
         raise ConflictError("The same rows are being changed. Try again.")
+
+    def warm_up(self) -> None:
+        """Models in this process load on first use, which should not be a person's."""
+        with suppress(UnavailableError):
+            self.run(lambda db: self.editor.similar(db, "a claim"))
+            mark_words(self.models, "a post", "", "")
 
     def close(self) -> None:
         for database in self._all:

@@ -47,6 +47,7 @@ def serving(backend: Backend) -> Iterator[str]:
         timeout_graceful_shutdown=3,
     )
     server = uvicorn.Server(config)
+    backend.warm_up()
     with _listen(settings.console) as listener, closing(backend):
         # Accepted sockets inherit it. Without it, a short answer is held back for 40 ms.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -98,8 +98,9 @@ def since(db: Connection, last: int) -> tuple[dict[str, int], int]:
 
 
 def listed(db: Connection) -> list[tuple[Any, ...]]:
-    """The kind, text and reason of each alert, the highest first."""
-    return db.execute("SELECT kind, text, reason FROM alerts ORDER BY score DESC, id").fetchall()
+    """The kind, text and reason of each alert that still holds, the highest first."""
+    query = "SELECT kind, text, reason FROM alerts WHERE holds ORDER BY score DESC, id"
+    return db.execute(query).fetchall()
 
 
 def roots_under(db: Connection, kind: str) -> list[tuple[str, int, float]]:
