@@ -36,12 +36,11 @@ def firings(rules: Sequence[Rule], history: Iterable[Sight]) -> Iterator[Firing]
         is_new = not last or last.ref != sight.ref
         if is_new or (last and sight.subject == "target" and sight.at - last.at > SURGE_GAP):
             best, episode = {}, episode + 1
-        last, facts = sight, sight.facts
-        text = facts.get(f"{sight.subject}.text") or facts.get("target.name", "")
+        last = sight
         for hit in sorted(hits, key=lambda hit: -hit.score):
             if hit.score > best.get(hit.rule.kind, -1):
                 best[hit.rule.kind] = hit.score
-                yield Firing(sight.at, sight.subject, sight.ref, episode, hit, str(text)[:200])
+                yield Firing(sight.at, sight.subject, sight.ref, episode, hit, sight.text[:200])
 
 
 def admit(rules: Rules, found: Iterable[Firing]) -> tuple[list[Firing], int]:

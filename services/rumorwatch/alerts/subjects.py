@@ -58,3 +58,9 @@ class Sight:
     # By their full names, such as claim.posts.
     facts: dict[str, Fact]
     edited: bool = False
+
+    @property
+    def text(self) -> str:
+        return str(
+            self.facts["target.name" if self.subject == "target" else f"{self.subject}.text"]
+        )

@@ -97,7 +97,7 @@ class _Review:
         held: dict[int, list[Case]] = {}
         for each in case_rows.find(db, subject, {sight.ref for sight, _ in fired}):
             held.setdefault(each.ref, []).append(each)
-        cases, risks = [], []
+        cases = []
         # Where the budget is short, the highest of a batch get what is left of it.
         fired.sort(key=lambda pair: -max((hit.score for hit in pair[1]), default=0))
         for sight, every in fired:
@@ -105,12 +105,11 @@ class _Review:
             case = next((each for each in held.get(sight.ref, ()) if each.is_of(sight)), None)
             if (case := case or self._open(sight, hits)) and not case.merged_into:
                 self._update(case, sight, hits)
-                cases.append(case)
-                risks.append(float(sight.facts.get("claim.risk", 0)))
+                cases.append((case, sight))
         if cases:
-            alert_rows.save(db, [alert for case in cases for alert in case.alerts.values()])
-            case_rows.save(db, cases, risks)
-            self.cases += [case.id for case in cases]
+            alert_rows.save(db, [alert for case, _ in cases for alert in case.alerts.values()])
+            case_rows.save(db, cases)
+            self.cases += [case.id for case, _ in cases]
             self._send()
 
     def _open(self, sight: Sight, hits: Mapping[str, Hit]) -> Case | None:

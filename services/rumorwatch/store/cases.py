@@ -52,26 +52,28 @@ def create(db: Connection, sight: Sight) -> Case:
     return load(db, [case_id])[0]
 
 
-def save(db: Connection, cases: Sequence[Case], risks: Sequence[float]) -> None:
-    """A case scores as its highest alert. One that has none scores its `risk`.
+def save(db: Connection, cases: Sequence[tuple[Case, Sight]]) -> None:
+    """A case scores as its highest alert. One that has none scores its claim's risk.
 
     An upheld pile-on that shrinks must reopen at its next abusive post all the same.
     """
     rows = (
-        (c.id, c.began_at, c.last_at, c.size, c.reach, max(scores, default=risk))
-        for c, risk in zip(cases, risks, strict=True)
+        (c.id, c.began_at, c.last_at, c.size, c.reach, score, sight.text)
+        for c, sight in cases
         for scores in [[alert.score for alert in c.alerts.values()]]
+        for score in [max(scores, default=float(sight.facts.get("claim.risk", 0)))]
     )
     db.execute(
         """UPDATE store.cases c
            SET began_at = k.began_at, last_at = k.last_at, size = k.size, reach = k.reach,
-               score = k.score, seen_size = CASE
+               score = k.score, searched = lower(k.text), seen_size = CASE
                    WHEN subject = 'conversation' AND decision <> 'harmless'
                    THEN least(seen_size, k.size) ELSE seen_size END
            FROM unnest(%s::bigint[], %s::timestamptz[], %s::timestamptz[], %s::int[], %s::int[],
-                       %s::real[]) AS k (id, began_at, last_at, size, reach, score)
+                       %s::real[], %b::text[])
+               AS k (id, began_at, last_at, size, reach, score, text)
            WHERE c.id = k.id""",
-        columns(rows, 6),
+        columns(rows, 7),
     )
 
 
@@ -115,7 +117,8 @@ def absorb(db: Connection, case: Case, other: Case) -> None:
     alert_rows.move(db, other.id, case.id)
     db.execute("UPDATE store.decisions SET case_id = %s WHERE case_id = %s", [case.id, other.id])
     db.execute(
-        """UPDATE store.cases SET status = 'merged', merged_into = %(kept)s, version = version + 1
+        """UPDATE store.cases
+           SET status = 'merged', merged_into = %(kept)s, searched = NULL, version = version + 1
            WHERE id = %(gone)s OR (status = 'merged' AND merged_into = %(gone)s)""",
         {"kept": case.id, "gone": other.id},
     )

@@ -20,6 +20,8 @@ CREATE TABLE store.cases (
     -- Counts the changes that a moderator must have seen before deciding.
     version     integer NOT NULL DEFAULT 1,
     score       real NOT NULL DEFAULT 0,
+    -- Its subject's text in lower case, so that a search reads no other table.
+    searched    text,
     -- Its posts, and those with their replies: now, and as the decision saw them.
     size        integer NOT NULL DEFAULT 0,
     reach       integer NOT NULL DEFAULT 0,

@@ -148,10 +148,12 @@ def dossier(db: Connection, claim_id: int) -> Dossier:
         claim=claim,
         case=queue.case(db, claim.case_id) if claim.case_id else None,
         evidence=records(db, Finding, query, [claim.id]),
-        spread=series(spread, ("asserts", "questions", "disputes"), span)
+        spread=series(spread + crowd, ("asserts", "questions", "disputes"), span)
         if span and spread
         else None,
-        crowd=series(crowd, ("backs", "doubts", "comments"), span) if span and crowd else None,
+        crowd=series(spread + crowd, ("backs", "doubts", "comments"), span)
+        if span and crowd
+        else None,
         crowd_is_sampled=roots * replies > 1,
         conversations=_busiest(db, claim.id),
     )

@@ -28,11 +28,7 @@ _FILTERS = {
                            AND severity >= %(severity)s::store.severity OFFSET 0)""",
     "author": _SOURCE.format("'author', %(author)s"),
     "server": _SOURCE.format("'server', %(server)s"),
-    # The view has them all, at a higher cost.
-    "q": """CASE subject WHEN 'claim' THEN (SELECT text FROM store.claims WHERE id = c.ref)
-                         WHEN 'post' THEN (SELECT text FROM store.posts WHERE number = c.ref)
-                         ELSE (SELECT text FROM store.case_subjects WHERE id = c.id)
-            END ILIKE ALL(%(words)s::text[])""",
+    "q": "searched LIKE ALL(ARRAY(SELECT lower(unnest(%(words)s::text[]))))",
 }
 _ORDERS = {"risk": "score DESC, id", "newest": "id DESC"}
 _CASES = """

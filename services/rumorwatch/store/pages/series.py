@@ -6,7 +6,23 @@ from datetime import UTC, datetime, timedelta
 from pydantic import BaseModel, Field
 
 _MOST_STEPS, _FEWEST_STEPS = 60, 12
-_MINUTES = (1, 2, 5, 10, 30, 60, 120, 360, 720, 1_440, 10_080, 43_200, 525_600, 15_768_000)
+_MINUTES = (
+    1,
+    2,
+    5,
+    10,
+    30,
+    60,
+    120,
+    360,
+    720,
+    1_440,
+    10_080,
+    43_200,
+    525_600,
+    5_256_000,
+    52_560_000,
+)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 # A time, what was counted, and how many.
@@ -33,10 +49,10 @@ def bulk_of(counts: Sequence[Count]) -> tuple[datetime, datetime]:
 def series(
     counts: Sequence[Count], names: Sequence[str], span: tuple[datetime, datetime], finest: int = 1
 ) -> Series:
+    """A few counts get a few wide steps, or the chart would be a bar code."""
     first, last = span
-    fitting = (
-        m for m in _MINUTES if m >= finest and last - first < timedelta(minutes=m * _MOST_STEPS)
-    )
+    steps = min(_MOST_STEPS, max(_FEWEST_STEPS, sum(count for *_, count in counts) // 2))
+    fitting = (m for m in _MINUTES if m >= finest and last - first < timedelta(minutes=m * steps))
     step = timedelta(minutes=(minutes := next(fitting)))
     start = first - (first - _EPOCH) % step
     sums = {name: [0.0] * max((last - start) // step + 1, _FEWEST_STEPS) for name in names}

@@ -21,7 +21,8 @@ _FEWEST_NOW, _SHOWN = 500, 15
 _RISING = 3
 _TERM = re.compile(r"https?://\S+|[@&][\w.@-]+|\w+'\w+|(#?[^\W\d_]\w{2,30})")
 _CHATTER = """not like know think well good yes yeah lol get got going want need see way really even
-              people make right time one thing things let much never still sure please thanks thank"""
+              people make right time one thing things let much never still sure please
+              thanks thank"""
 _IGNORED = STOP | {"", *_CHATTER.split()}
 
 
