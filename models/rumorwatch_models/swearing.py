@@ -47,7 +47,7 @@ _OTHERS = re.compile(
           |their|people|person|guy|dude|man|woman|men|women|girl|boy|lady|wife|husband|ex|boss
           |neighbou?r|teacher|cop|who|shut|off)\b
           | (?:,|\bthis|\bthat|\bthese|\bthose)\s+(?:(?!an?\b|is\b|was\b)\w+\s+){0,3}
-            (?:bitch|cunt|idiot|moron|asshole|bastard|prick|twat|loser|dumbass|fucker)""",
+            (?:bitch|cunt|idiot|moron|asshole|bastard|prick|twat|loser|dumbass|fucker)s?\b(?!\s+of)""",
     _FLAGS,
 )
 _SELF_OR_THING = re.compile(r"\b(?:i|im|my|me|it|its|this|that|life|today|weather)\b", _FLAGS)

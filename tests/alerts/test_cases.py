@@ -18,6 +18,7 @@ SWEARING = [
     "I'm such a fucking idiot, forgot my keys",
     "fuck fuck fuck fuck",
     "Fuck Mondays",
+    "This bitch of a printer jammed again",
     "What a fuck up by the airline",
 ]
 

@@ -17,7 +17,6 @@ from support import INSULTS, eventually, just_now, write_lines
 from rumorwatch.delivery import bodies, courier, requests
 from rumorwatch.delivery.channels import Channel, check_channel
 from rumorwatch.errors import ConflictError, UnavailableError, UserError
-from rumorwatch.moderation import deciding
 from rumorwatch.moderation.reporting import report
 from rumorwatch.store import channels, outbox
 
@@ -116,14 +115,15 @@ def test_an_undoing_never_overtakes_the_decision_that_was_refused(store, outside
     store.add_channel("hook", url=outside.url("/hook"))
     outside.script["/hook"] = [(400, "")] * 10
     store.decide("abusive")
-    store.do(deciding.undo, 1, 2, "mod")
+    store.decide("harmless")
     with sending():
-        eventually(lambda: store.do(channels.states)[0].refused == 2)
+        eventually(lambda: store.do(channels.states)[0].refused == 3)
         store.do(courier.resume, "hook", "mod")
         eventually(lambda: not store.queued("hook"))
     assert [each.json["type"] for each in outside.taken("/hook")] == [
         "decision.made",
         "decision.undone",
+        "decision.made",
     ]
 
 

@@ -1,13 +1,14 @@
 """Merging, splitting and typing in claims, adding evidence, and correcting labels."""
 
 import random
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
-from stores import RECOUNT, RECOUNT_CLAIMS
-from support import DEMO_POSTS, INSULTS, RUMOR, dated, thread, write_lines
+from stores import RECOUNT, RECOUNT_CLAIMS, shuffled_batches
+from support import DEMO_POSTS, INSULTS, RUMOR, dated, records, thread, write_lines
 
-from rumorwatch.errors import UserError
+from rumorwatch.errors import ContentionError, UserError
 from rumorwatch.library.evidence import Evidence
 from rumorwatch.moderation import deciding
 from rumorwatch.moderation.claims import CONSOLE, ClaimEditor
@@ -262,3 +263,45 @@ def test_counts_and_coverage_stay_true_whatever_moderators_and_authors_do(store,
         tuple(row.values()) for row in store.rows("SELECT decision_id, id FROM decided_posts")
     }
     assert len(store.rows("SELECT DISTINCT action FROM audit_log")) >= 3
+
+
+def test_a_correction_that_raises_an_alert_pages_nobody(store):
+    store.add_channel("chat", "slack")
+    store.feed({"id": "a", "text": "I know where you live"})
+    fix(store, "a", "abuse", "yes")
+    assert (store.case()["subject"], store.queued("chat")) == ("post", [])
+
+
+def test_moderators_and_workers_at_once_leave_every_count_true(store, editor):
+    posts = [post for name in "abcdefgh" for post in thread(name, name)]
+    posts += [dated(f"o{n}", [OTHER_TOLL, MAYOR][n % 2], author=str(n)) for n in range(30)]
+    store.feed(*thread("first"), dated("o", OTHER_TOLL))
+
+    def work(seed):
+        worker = store.another_worker()
+        for batch in shuffled_batches(posts, seed):
+            worker.process(records(*batch))
+
+    def moderate(seed):
+        database, chance = store.connection(), random.Random(seed)
+        for _ in range(25):
+            case = chance.choice(store.rows("SELECT id, version FROM store.cases ORDER BY id"))
+            member = chance.choice(
+                store.rows("SELECT claim, post FROM store.members ORDER BY post")
+            )
+            step, *given = chance.choice(
+                [
+                    (deciding.decide, *case.values(), "false", ""),
+                    (editor.merge, [1, member["claim"]]),
+                    (editor.take_out, *member.values()),
+                    (correct, store.pipeline, chance.randint(1, 8), "stance", "deny", None),
+                ]
+            )
+            with suppress(UserError, ContentionError), database.transaction() as db:
+                step(db, *given, "mod")
+
+    with ThreadPoolExecutor(4) as threads:
+        for job in [threads.submit(act, seed) for act in (work, moderate) for seed in range(2)]:
+            job.result()
+    assert store.rows(RECOUNT) == store.rows(RECOUNT_CLAIMS) == store.rows(MISCOVERED) == []
+    assert len(store.rows("TABLE audit_log")) > 10

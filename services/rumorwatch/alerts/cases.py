@@ -64,9 +64,11 @@ class Case:
     new_verdicts: list[str]
     alerts: dict[str, Alert] = field(default_factory=dict)
 
-    def is_of(self, sight: Sight) -> bool:
-        near = self.began_at - SURGE_GAP <= sight.at <= self.last_at + SURGE_GAP
-        return self.ref == sight.ref and (near or self.subject != "target")
+    def spans(self, at: datetime) -> bool:
+        """Whether it is its subject's case for that time. Only a target has several."""
+        return (
+            self.subject != "target" or self.began_at - SURGE_GAP <= at <= self.last_at + SURGE_GAP
+        )
 
 
 def severity_of(score: float) -> Severity:

@@ -14,10 +14,12 @@ if TYPE_CHECKING:
 def serve(backend: "Backend", link: bool, always: bool = False) -> None:
     """Until interrupted. It prints a login link `always`, or else until an admin has a password."""
     from rumorwatch.accounts import first_link
-    from rumorwatch.console.address import announce
+    from rumorwatch.console.address import announce, console_url
     from rumorwatch.console.server import serving
+    from rumorwatch.delivery.courier import Courier
 
-    with serving(backend) as address, suppress(KeyboardInterrupt):
+    courier = Courier(backend.url, partial(console_url, backend.settings))
+    with serving(backend) as address, courier.in_background(), suppress(KeyboardInterrupt):
         made = backend.run(lambda db: first_link(db, address, always)) if link else None
         announce(address, made)
         threading.Event().wait()
@@ -33,9 +35,7 @@ def console(link: bool) -> None:
     It listens on 127.0.0.1 unless console.host says otherwise. `up` starts one by itself.
     """
     from rumorwatch.alerts.rulebook import Rulebook
-    from rumorwatch.console.address import console_url
     from rumorwatch.console.backend import Backend
-    from rumorwatch.delivery.courier import Courier
     from rumorwatch.inference.choice import nearest_models
     from rumorwatch.inference.local import open_matcher
     from rumorwatch.pipeline.services import background_work
@@ -49,7 +49,6 @@ def console(link: bool) -> None:
     with postgres_url(settings) as url, ExitStack() as beside:
         backend = Backend(settings, url, models, matcher, rulebook)
         backend.run(lambda _: None)  # A wrong address is found now.
-        beside.enter_context(Courier(url, partial(console_url, settings)).in_background())
         # With no workers, nothing else would take up the evidence and targets added here.
         if not settings.triton.address:
             alerter = backend.pipeline.alerter

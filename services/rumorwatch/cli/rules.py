@@ -1,7 +1,8 @@
 """`rules`: showing, checking and backtesting the rules that raise alerts."""
 
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ from rumorwatch.cli.reports import print_json, print_table
 from rumorwatch.errors import UserError
 
 if TYPE_CHECKING:
+    from rumorwatch.alerts.cases import Case
     from rumorwatch.alerts.rules import Rules
 
 log = logging.getLogger(__name__)
@@ -29,6 +31,10 @@ def _read(file: Path | None) -> "Rules":
     if not file.exists():
         log.info("These are the defaults. Add to them, or change them, in %s", file)
     return parse_rules(read_bytes(file) if file.exists() else b"", str(file))
+
+
+def _outcome(cases: list["Case"], at: datetime) -> str | None:
+    return next((case.decision or case.status for case in cases if case.spans(at)), None)
 
 
 @click.group()
@@ -80,13 +86,13 @@ def backtest(names: tuple[str, ...], file: Path | None, as_json: bool) -> None:
     if unknown := [name for name in names if name not in known.by_name]:
         raise UserError(f"There is no rule {unknown[0]!r}, only {', '.join(known.by_name)}.")
     tried = [r for r in known.by_name.values() if (r.name in names if names else r.mode != "off")]
-    found, outcomes = [], {}
+    found, held_by = [], defaultdict(list)
     with open_store() as (_, database), database.transaction() as db:
         for subject in FACTS:
             if own := [rule for rule in tried if rule.on == subject]:
                 found += (fired := list(firings(own, facts.history(db, subject))))
                 for case in cases.find(db, subject, {firing.ref for firing in fired}):
-                    outcomes[subject, case.ref] = case.decision or case.status
+                    held_by[subject, case.ref].append(case)
     raised, held = admit(known, found)
     rows = [
         {
@@ -95,7 +101,7 @@ def backtest(names: tuple[str, ...], file: Path | None, as_json: bool) -> None:
             "score": firing.hit.score,
             "subject": firing.subject,
             "id": firing.ref,
-            "case": outcomes.get((firing.subject, firing.ref)),
+            "case": _outcome(held_by[firing.subject, firing.ref], firing.at),
             "text": firing.text if as_json else " ".join(firing.text.split())[:70],
         }
         | ({"kind": firing.hit.rule.kind, "reason": firing.hit.reason} if as_json else {})

@@ -29,7 +29,7 @@ _LONGEST_BACKOFF = 900
 # The least seconds between two messages.
 _PACE = {"slack": 1.0, "discord": 0.4}
 # The answers after which a service wants to hear no more.
-_FINAL = {"webhook": {410}, "slack": {403, 404, 410}, "discord": {401, 403, 404}}
+_FINAL = {"webhook": {410}, "slack": {403, 404, 410}, "discord": {401, 403, 404, 410}}
 # These blame the message and not the channel. A chat's are final; a webhook gets more tries.
 _REFUSALS, _TRIES = {400, 413, 415, 422}, 10
 _ALERTS_A_WEBHOOK_DIGEST = 30

@@ -102,7 +102,7 @@ class _Review:
         fired.sort(key=lambda pair: -max((hit.score for hit in pair[1]), default=0))
         for sight, every in fired:
             hits = best_of_each_kind(every)
-            case = next((each for each in held.get(sight.ref, ()) if each.is_of(sight)), None)
+            case = next((each for each in held.get(sight.ref, ()) if each.spans(sight.at)), None)
             if (case := case or self._open(sight, hits)) and not case.merged_into:
                 self._update(case, sight, hits)
                 cases.append((case, sight))

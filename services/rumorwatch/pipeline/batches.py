@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from rumorwatch.alerts.cases import Alert
@@ -92,7 +92,8 @@ class Pipeline:
         stored = {post.key: post}
         conversations = _lock(db, stored, stored)
         correct()
-        self._settle(db, stored, stored, conversations, [], self.models.pin())
+        quiet = {post.key: replace(post, live=False)}  # A moderator's own act pages nobody.
+        self._settle(db, quiet, stored, conversations, [], self.models.pin())
 
     def _pin(self) -> Versions:
         if (versions := self.models.pin()).encoder != self._encoder:

@@ -71,7 +71,7 @@ _NOW: dict[Subject, str] = {
         sums="store.claims",
         at="coalesce(c.last_seen_at, now())",
         live="""coalesce((
-                SELECT live AND ingested_at > now() - interval '3 days' FROM store.posts
+                SELECT live AND ingested_at > now() - interval '24h' FROM store.posts
                 WHERE number = (
                     SELECT post FROM store.members WHERE claim = c.id
                     ORDER BY at DESC, post DESC LIMIT 1)), false)""",

@@ -13,7 +13,7 @@ _FILES = {int(file.name[:4]): file for file in (Path(__file__).parent / "migrati
 def migrate(connection: psycopg.Connection[Any]) -> None:
     """All or nothing, and safe when several processes start at once."""
     try:
-        if _applied(connection) == _FILES.keys():
+        if (applied := _applied(connection)) == _FILES.keys():
             return
     except psycopg.errors.InsufficientPrivilege:
         return  # An analyst's role, which sees only the views.
@@ -28,6 +28,11 @@ def migrate(connection: psycopg.Connection[Any]) -> None:
                 connection.execute(_FILES[number].read_bytes())
                 connection.execute("INSERT INTO store.migrations VALUES (%s)", [number])
     except (psycopg.ProgrammingError, psycopg.NotSupportedError) as error:
+        if applied:
+            raise UserError(
+                f"Cannot upgrade the database: {error.diag.message_primary}. It is left as it was."
+                " Its tables are not those of any release. Use a new home or database."
+            ) from None
         raise UserError(
             f"Cannot set up the database: {error.diag.message_primary}. Rumorwatch needs one of "
             "its own, with pgvector 0.8 or later (as a superuser: CREATE EXTENSION vector)."

@@ -90,13 +90,15 @@ def note_refusal(db: Connection, number: int, most: int) -> None:
 
 def keep_decisions_in_order(db: Connection, channel: int) -> None:
     """What follows a refused message on a decision is set aside with it, to be resumed later."""
+    # A merge gives a decision another case, and a change of mind gives a case another decision.
+    names = "ARRAY['case ' || (message->>'case_id'), message->>'decision_id']"
     db.execute(
-        """WITH refused AS MATERIALIZED (
-               SELECT array_agg(message->>'decision_id') AS decisions FROM store.outbox
-               WHERE (channel, state) = (%(channel)s, 'refused') AND message ? 'decision_id')
-           UPDATE store.outbox SET state = 'refused'
-           WHERE (SELECT decisions IS NOT NULL FROM refused)
-             AND (channel, state) = (%(channel)s, 'waiting')
-             AND message->>'decision_id' = ANY((SELECT decisions FROM refused)::text[])""",
+        f"""WITH refused AS MATERIALIZED (
+                SELECT array_agg(name) AS names FROM store.outbox, unnest({names}) AS name
+                WHERE (channel, state) = (%(channel)s, 'refused') AND message ? 'decision_id')
+            UPDATE store.outbox SET state = 'refused'
+            WHERE (SELECT names IS NOT NULL FROM refused)
+              AND (channel, state) = (%(channel)s, 'waiting')
+              AND message ? 'decision_id' AND {names} && (SELECT names FROM refused)""",
         {"channel": channel},
     )

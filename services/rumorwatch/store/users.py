@@ -56,7 +56,7 @@ def password_of(db: Connection, name: str) -> str | None:
     return next((hashed for (hashed,) in db.execute(query, [name])), None)
 
 
-def set_password(db: Connection, name: str, hashed: str | None) -> None:
+def set_password(db: Connection, name: str, hashed: str) -> None:
     db.execute("UPDATE store.users SET password = %s WHERE name = %s", [hashed, name])
 
 

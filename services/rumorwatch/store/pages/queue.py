@@ -32,7 +32,7 @@ _FILTERS = {
 }
 _ORDERS = {"risk": "score DESC, id", "newest": "id DESC"}
 _CASES = """
-    SELECT id, subject, ref, merged_into, status, decision, reopened, taken_by, version, score,
+    SELECT id, subject, ref, status, decision, reopened, taken_by, version, score,
            size, reach, opened_at, began_at, last_at, left(text, 2000) AS text, post, platform,
            author, url, verdict, (SELECT max(number) FROM store.posts) AS last_post, (
                SELECT coalesce(json_agg(a ORDER BY holds DESC, score DESC), '[]')
@@ -78,7 +78,6 @@ class Case(BaseModel):
     id: int
     subject: Subject
     ref: int = Field(description="The id of the claim, post, conversation or target.")
-    merged_into: int | None
     status: str
     decision: str | None
     reopened: str | None
