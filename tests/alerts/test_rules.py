@@ -74,11 +74,11 @@ def test_an_edit_is_followed_and_a_broken_one_changes_nothing_even_after_a_resta
     with pytest.raises(UserError, match="line 1"):
         Rulebook(settings)
     file.unlink()
-    book = Rulebook(settings)
+    book, idle = Rulebook(settings), Rulebook(settings)
     file.write_text(f'{OWN}when = "true"')
     eventually(lambda: "own" in book().by_name)
     file.write_text(f'{OWN}when = "tru"')
-    for each in (book, Rulebook(settings)):
+    for each in (book, idle, Rulebook(settings)):
         assert each().by_name["own"].when.source == "true"
         assert f"{file}, line 4" in each.problem
 

@@ -23,16 +23,14 @@ def rules_file(settings: Settings) -> Path:
 class Rulebook:
     def __init__(self, settings: Settings) -> None:
         self.path = rules_file(settings)
-        # So that a process which starts during a broken edit has the same rules as the others.
+        # So that a process which starts during a broken edit, or was idle during the last good
+        # one, has the same rules as the others.
         self._last_good = settings.folder("rules") / "last-good.toml"
         self.problem: str | None = None
         self._lock, self._looked_at = threading.Lock(), time.monotonic()
         self._content = self._read()
-        if not self._adopt():
-            if not self._last_good.exists():
-                raise UserError(self.problem)
-            self._rules = parse_rules(self._last_good.read_bytes(), str(self._last_good))
-            self._warn()
+        if not self._adopt() and not self._fall_back():
+            raise UserError(self.problem)
 
     def __call__(self) -> Rules:
         with self._lock:
@@ -59,7 +57,7 @@ class Rulebook:
             if self._adopt():
                 log.info("Loaded the rules in %s.", self.path)
             else:
-                self._warn()
+                self._fall_back()
 
     def _adopt(self) -> bool:
         try:
@@ -74,5 +72,8 @@ class Rulebook:
         partial.replace(self._last_good)
         return True
 
-    def _warn(self) -> None:
-        log.warning("%s The rules from before this edit stay in force.", self.problem)
+    def _fall_back(self) -> bool:
+        if is_kept := self._last_good.exists():
+            self._rules = parse_rules(self._last_good.read_bytes(), str(self._last_good))
+            log.warning("%s The rules from before this edit stay in force.", self.problem)
+        return is_kept

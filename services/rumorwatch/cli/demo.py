@@ -23,7 +23,7 @@ _TARGET = "the harbour toll"
 
 
 def _own_settings() -> "Settings":
-    """Fiction stays out of a team's database and rules, and pages nobody."""
+    """Fiction stays out of a team's database."""
     from rumorwatch.settings import AlertSettings, ConsoleSettings, PostgresSettings, load_settings
 
     settings = load_settings(default_home="rumorwatch-demo")
