@@ -45,10 +45,14 @@ def _issue(db: Connection, kind: PassKind, owner: str, label: str) -> tuple[int,
     return users.add_pass(db, digest(secret), kind, owner, label, _LIVES.get(kind)), secret
 
 
-def _active(db: Connection, name: str) -> User:
+def _named(db: Connection, name: str) -> User:
     if not (user := users.find(db, name)):
         raise NotFoundError(f"There is no account called {name!r}.")
-    if user.disabled:
+    return user
+
+
+def _active(db: Connection, name: str) -> User:
+    if (user := _named(db, name)).disabled:
         raise UserError(f"The account {name} is disabled.")
     return user
 
@@ -65,8 +69,7 @@ def change_user(
     db: Connection, name: str, role: Role | None, disabled: bool | None, actor: str
 ) -> None:
     users.lock(db)
-    if not (user := users.find(db, name)):
-        raise NotFoundError(f"There is no account called {name!r}.")
+    user = _named(db, name)
     role, disabled = role or user.role, user.disabled if disabled is None else disabled
     users.update(db, name, role, disabled)
     if user.role == "admin" and not any(

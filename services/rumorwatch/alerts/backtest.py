@@ -45,12 +45,11 @@ def firings(rules: Sequence[Rule], history: Iterable[Sight]) -> Iterator[Firing]
 
 def admit(rules: Rules, found: Iterable[Firing]) -> tuple[list[Firing], int]:
     """The alerts in time order, and how many more the budgets would have held back."""
-    raised, seen = dict[object, Firing](), set[object]()
+    raised: dict[object, Firing] = {}
     times, keys = defaultdict[str, list[datetime]](list), defaultdict[str, list[object]](list)
     scores: dict[object, float] = {}
     for firing in sorted(found, key=lambda firing: firing.at):
         kind, key = firing.hit.rule.kind, firing.key
-        seen.add(key)
         scores[key] = firing.hit.score
         if key not in raised:
             day = keys[kind][bisect_right(times[kind], firing.at - BUDGET_WINDOW) :]
@@ -58,4 +57,4 @@ def admit(rules: Rules, found: Iterable[Firing]) -> tuple[list[Firing], int]:
                 raised[key] = firing
                 times[kind].append(firing.at)
                 keys[kind].append(key)
-    return list(raised.values()), len(seen) - len(raised)
+    return list(raised.values()), len(scores) - len(raised)

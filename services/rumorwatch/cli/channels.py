@@ -2,12 +2,11 @@
 
 import logging
 import sys
-from functools import partial
 from typing import TYPE_CHECKING
 
 import click
 
-from rumorwatch.cli.homes import change, open_alerter, open_store
+from rumorwatch.cli.homes import change, change_as_operator, delivering, open_alerter, open_store
 from rumorwatch.cli.reports import print_table
 from rumorwatch.errors import UserError
 
@@ -135,14 +134,13 @@ def list_channels() -> None:
 @click.argument("name")
 def test(name: str) -> None:
     """Send a test alert to NAME, after whatever waits for it."""
-    from rumorwatch.console.address import console_url
-    from rumorwatch.delivery.courier import Courier, await_delivery, send_test
+    from rumorwatch.delivery.courier import await_delivery, send_test
     from rumorwatch.store import audit
     from rumorwatch.store.channels import states
 
     with open_store() as (settings, database):
         change(database, lambda db: send_test(db, name, audit.COMMAND_LINE))
-        with Courier(database.url, partial(console_url, settings)).in_background():
+        with delivering(settings, database.url):
             await_delivery(database)
         (state,) = (each for each in change(database, states) if each.name == name)
     if state.last_error or state.waiting:
@@ -157,10 +155,8 @@ def test(name: str) -> None:
 def resume(name: str) -> None:
     """Try NAME again now, with the messages that it refused."""
     from rumorwatch.delivery import courier
-    from rumorwatch.store import audit
 
-    with open_store() as (_, database):
-        change(database, lambda db: courier.resume(db, name, audit.COMMAND_LINE))
+    change_as_operator(lambda db, actor: courier.resume(db, name, actor))
     log.info("Resumed %s. Its messages go out while a worker or the console runs.", name)
 
 
@@ -171,10 +167,9 @@ def remove(name: str) -> None:
     from rumorwatch.store import audit
     from rumorwatch.store import channels as channel_rows
 
-    def step(db: "Connection") -> None:
+    def step(db: "Connection", actor: str) -> None:
         channel_rows.remove(db, channel_rows.named(db, name).id)
-        audit.record(db, audit.COMMAND_LINE, "channel.removed", channel=name)
+        audit.record(db, actor, "channel.removed", channel=name)
 
-    with open_store() as (_, database):
-        change(database, step)
+    change_as_operator(step)
     log.info("Removed %s.", name)

@@ -2,10 +2,11 @@
 
 import threading
 from contextlib import ExitStack, suppress
-from functools import partial
 from typing import TYPE_CHECKING
 
 import click
+
+from rumorwatch.cli.homes import delivering
 
 if TYPE_CHECKING:
     from rumorwatch.console.backend import Backend
@@ -14,12 +15,11 @@ if TYPE_CHECKING:
 def serve(backend: "Backend", link: bool, always: bool = False) -> None:
     """Until interrupted. It prints a login link `always`, or else until an admin has a password."""
     from rumorwatch.accounts import first_link
-    from rumorwatch.console.address import announce, console_url
+    from rumorwatch.console.address import announce
     from rumorwatch.console.server import serving
-    from rumorwatch.delivery.courier import Courier
 
-    courier = Courier(backend.url, partial(console_url, backend.settings))
-    with serving(backend) as address, courier.in_background(), suppress(KeyboardInterrupt):
+    courier = delivering(backend.settings, backend.url)
+    with serving(backend) as address, courier, suppress(KeyboardInterrupt):
         made = backend.run(lambda db: first_link(db, address, always)) if link else None
         announce(address, made)
         threading.Event().wait()

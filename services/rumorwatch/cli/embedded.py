@@ -1,13 +1,12 @@
 """`watch`: the whole pipeline in this process."""
 
 import logging
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from rumorwatch.cli.homes import open_alerter
+from rumorwatch.cli.homes import delivering, open_alerter
 from rumorwatch.cli.reports import DEAD_LETTERS, FILE, NOTIFY, Summary
 
 if TYPE_CHECKING:
@@ -42,8 +41,7 @@ def watch(source: Path, notify: bool) -> None:
 
     SOURCE is JSON Lines, plain or gzip, or - for standard input. Needs no servers.
     """
-    from rumorwatch.console.address import console_url
-    from rumorwatch.delivery.courier import Courier, await_delivery
+    from rumorwatch.delivery.courier import await_delivery
     from rumorwatch.pipeline.embedded import catch_up, embedded
     from rumorwatch.settings import load_settings
     from rumorwatch.stack.state import postgres_url
@@ -54,7 +52,7 @@ def watch(source: Path, notify: bool) -> None:
     with (
         postgres_url(settings) as url,
         embedded(settings, url, alerter) as pipeline,
-        Courier(url, partial(console_url, settings)).in_background(),
+        delivering(settings, url),
     ):
         with pipeline.database.transaction() as db:
             last = alerts.newest(db)

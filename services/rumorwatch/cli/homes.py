@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
@@ -31,6 +31,13 @@ def open_alerter(settings: "Settings") -> "Alerter":
     return Alerter(Rulebook(settings))
 
 
+def delivering(settings: "Settings", url: Callable[[], str]) -> AbstractContextManager[None]:
+    from rumorwatch.console.address import console_url
+    from rumorwatch.delivery.courier import Courier
+
+    return Courier(url, lambda: console_url(settings)).in_background()
+
+
 def change(database: "Database", step: Callable[["Connection"], _T]) -> _T:
     """Tried again if it meets a batch in a deadlock."""
     from rumorwatch.pipeline.retries import patiently
@@ -41,3 +48,11 @@ def change(database: "Database", step: Callable[["Connection"], _T]) -> _T:
 
     database.check()
     return patiently(attempt, threading.Event())
+
+
+def change_as_operator(step: Callable[["Connection", str], _T]) -> _T:
+    """The step is given the name under which to enter the audit log."""
+    from rumorwatch.store.audit import COMMAND_LINE
+
+    with open_store() as (_, database):
+        return change(database, lambda db: step(db, COMMAND_LINE))

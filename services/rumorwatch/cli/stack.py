@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from rumorwatch.cli.homes import open_alerter
+from rumorwatch.cli.homes import delivering, open_alerter
 from rumorwatch.cli.reports import DEAD_LETTERS, FILE, NOTIFY, Summary
 from rumorwatch.errors import UserError
 
@@ -101,8 +101,6 @@ def ingest(source: Path, wait: bool, notify: bool) -> None:
 @click.command()
 def worker() -> None:
     """Label the posts in Kafka, as one of any number of workers."""
-    from rumorwatch.console.address import console_url
-    from rumorwatch.delivery.courier import Courier
     from rumorwatch.inference.client import TritonModels
     from rumorwatch.inference.local import open_matcher
     from rumorwatch.pipeline.batches import Pipeline
@@ -122,6 +120,5 @@ def worker() -> None:
         pipeline = Pipeline(database, models(), matcher, open_alerter(settings))
         patiently(database.check, pipeline.stopping)
         publisher = Publisher(settings.kafka, Database(url))
-        courier = Courier(url, partial(console_url, settings))
-        with background_work(url, models, matcher, pipeline.alerter), courier.in_background():
+        with background_work(url, models, matcher, pipeline.alerter), delivering(settings, url):
             run_worker(settings.kafka, pipeline, publisher, settings.folder("faust"))

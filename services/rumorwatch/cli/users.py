@@ -1,12 +1,11 @@
 """`users`: the console's accounts and API tokens."""
 
 import logging
-from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import click
 
-from rumorwatch.cli.homes import change, open_store
+from rumorwatch.cli.homes import change_as_operator
 from rumorwatch.cli.reports import print_table
 
 if TYPE_CHECKING:
@@ -15,16 +14,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_T = TypeVar("_T")
 _ROLE = click.Choice(["viewer", "moderator", "admin"])
-
-
-def _run(step: Callable[["Connection", str], _T]) -> _T:
-    """The step is given the name under which to enter the audit log."""
-    from rumorwatch.store.audit import COMMAND_LINE
-
-    with open_store() as (_, database):
-        return change(database, lambda db: step(db, COMMAND_LINE))
 
 
 def _print_link(name: str, role: "Role | None") -> None:
@@ -38,7 +28,7 @@ def _print_link(name: str, role: "Role | None") -> None:
             accounts.add_user(db, name, role, actor)
         return accounts.login_link(db, name, console_url(load_settings()), actor)
 
-    made = _run(step)
+    made = change_as_operator(step)
     log.info("With this link, %s can log in once within a day, and choose a password:", name)
     click.echo(made)
 
@@ -75,7 +65,7 @@ def set_user(name: str, role: "Role | None", disabled: bool | None) -> None:
 
     if role is None and disabled is None:
         raise click.UsageError("Give --role, --disable or --enable.")
-    _run(lambda db, actor: change_user(db, name, role, disabled, actor))
+    change_as_operator(lambda db, actor: change_user(db, name, role, disabled, actor))
     log.info("Changed %s.", name)
 
 
@@ -84,7 +74,7 @@ def list_users() -> None:
     """Show each account, with its API tokens."""
     from rumorwatch.store.users import listed, tokens
 
-    known, held = _run(lambda db, _: (listed(db), tokens(db, None)))
+    known, held = change_as_operator(lambda db, _: (listed(db), tokens(db, None)))
     rows = [
         (
             *(user.name, user.role),
@@ -106,7 +96,7 @@ def token(name: str, label: str) -> None:
     """Print a new API token, which has NAME's role."""
     from rumorwatch.accounts import add_token
 
-    number, secret = _run(lambda db, actor: add_token(db, name, label, actor))
+    number, secret = change_as_operator(lambda db, actor: add_token(db, name, label, actor))
     click.echo(secret)
     log.info("It is shown only now. To end it: rumorwatch users revoke %d", number)
 
@@ -117,5 +107,5 @@ def revoke(number: int) -> None:
     """End the API token of this NUMBER."""
     from rumorwatch.accounts import revoke_token
 
-    _run(lambda db, actor: revoke_token(db, number, None, actor))
+    change_as_operator(lambda db, actor: revoke_token(db, number, None, actor))
     log.info("Revoked token %d.", number)

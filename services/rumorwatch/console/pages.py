@@ -20,6 +20,7 @@ from rumorwatch.console.api import (
 )
 from rumorwatch.console.backend import Backend, Served
 from rumorwatch.console.rendering import render
+from rumorwatch.delivery.channels import PAGERS
 from rumorwatch.store import channels
 from rumorwatch.store.pages import posts as post_pages
 from rumorwatch.store.pages import queue
@@ -176,7 +177,7 @@ def the_audit_log(
 @router.get("/setup")
 def the_setup(request: Request, backend: Served, _: Moderator) -> Response:
     states = backend.run(channels.states)
-    return render(request, "setup", channels=states, progress=backend.run(progress))
+    return render(request, "setup", channels=states, pagers=PAGERS, progress=backend.run(progress))
 
 
 @router.get("/users")

@@ -57,8 +57,8 @@ class Alerter:
             case_rows.index_sources(db, review.cases, changes.moved)
         return review.raised
 
-    def review_claims(self, db: Connection, claims: Iterable[int]) -> list[Alert]:
-        return self.review(db, Changes(claims=dict.fromkeys(claims)))
+    def review_claims(self, db: Connection, claims: Iterable[int]) -> None:
+        self.review(db, Changes(claims=dict.fromkeys(claims)))
 
     def review_targets(self, db: Connection, changed: Sequence[tuple[int, datetime]]) -> None:
         review = _Review(db, self.rules(), self.publish)

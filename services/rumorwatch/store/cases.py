@@ -52,16 +52,17 @@ def create(db: Connection, sight: Sight) -> Case:
     return load(db, [case_id])[0]
 
 
-def save(db: Connection, cases: Sequence[tuple[Case, Sight]]) -> None:
-    """A case scores as its highest alert. One that has none scores its claim's risk.
+def _score(case: Case, sight: Sight) -> float:
+    """That of its highest alert, or with none its claim's risk."""
+    risk = float(sight.facts.get("claim.risk", 0))
+    return max((alert.score for alert in case.alerts.values()), default=risk)
 
-    An upheld pile-on that shrinks must reopen at its next abusive post all the same.
-    """
+
+def save(db: Connection, cases: Sequence[tuple[Case, Sight]]) -> None:
+    """An upheld pile-on that shrinks must reopen at its next abusive post all the same."""
     rows = (
-        (c.id, c.began_at, c.last_at, c.size, c.reach, score, sight.text)
+        (c.id, c.began_at, c.last_at, c.size, c.reach, _score(c, sight), sight.text)
         for c, sight in cases
-        for scores in [[alert.score for alert in c.alerts.values()]]
-        for score in [max(scores, default=float(sight.facts.get("claim.risk", 0)))]
     )
     db.execute(
         """UPDATE store.cases c

@@ -70,7 +70,7 @@ def undo(db: Connection, case_id: int, moderator: str) -> list[int]:
     return ids
 
 
-def withdraw(db: Connection, posts: Collection[int], edited: Collection[int] = ()) -> None:
+def withdraw(db: Connection, posts: Collection[int], edited: Collection[int]) -> None:
     """From those of the posts that are no longer their case's, or no longer say what was judged."""
     released = db.execute(
         """DELETE FROM store.decided_posts k USING store.decisions d

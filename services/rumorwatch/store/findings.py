@@ -82,6 +82,8 @@ def pass_on(db: Connection, claims: Collection[int]) -> set[int]:
 
 def _conclude(db: Connection, claims: Collection[int]) -> None:
     """A moderator who was shown another verdict must look again before deciding."""
+    if not claims:
+        return
     changed = db.execute(
         """UPDATE store.claims SET verdict = store.verdict_of(id)
            WHERE id = ANY(%b::bigint[]) AND verdict IS DISTINCT FROM store.verdict_of(id)

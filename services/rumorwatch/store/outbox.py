@@ -7,6 +7,7 @@ from typing import Any
 
 from psycopg.types.json import Jsonb
 
+from rumorwatch.delivery.channels import PAGERS
 from rumorwatch.store.database import Connection
 
 Message = dict[str, Any]
@@ -17,11 +18,11 @@ def message(kind: str, /, **fields: Any) -> Message:
     return {"id": str(uuid.uuid4()), "type": kind, "timestamp": now, **fields}
 
 
-def _add(db: Connection, sent: Message, where: str, values: Sequence[object] = ()) -> int:
+def _add(db: Connection, sent: Message, where: str, values: Sequence[object] = ()) -> None:
     """The lock keeps a channel from being removed between the choice and the insert."""
     query = f"""INSERT INTO store.outbox (channel, message)
                 SELECT id, %s FROM store.channels WHERE {where} FOR KEY SHARE"""
-    return db.execute(query, [Jsonb(sent), *values]).rowcount
+    db.execute(query, [Jsonb(sent), *values])
 
 
 def add_for_kafka(db: Connection, sent: Message) -> None:
@@ -29,9 +30,9 @@ def add_for_kafka(db: Connection, sent: Message) -> None:
 
 
 def add_for_pagers(db: Connection, alert: Message) -> None:
-    where = """type IN ('webhook', 'slack', 'discord') AND severity <= %s::store.severity
+    where = """type = ANY(%s) AND severity <= %s::store.severity
                AND (kinds = '{}' OR %s = ANY(kinds))"""
-    _add(db, alert, where, [alert["severity"], alert["kind"]])
+    _add(db, alert, where, [list(PAGERS), alert["severity"], alert["kind"]])
 
 
 def add_for_webhooks(db: Connection, sent: Message) -> None:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from rumorwatch.delivery.channels import PAGERS
 from rumorwatch.store.database import Connection, records
 from rumorwatch.store.pages import Page, window
 
@@ -70,8 +71,8 @@ def progress(db: Connection) -> Progress:
                       (SELECT max(id) FROM store.cases) IS NOT NULL AS has_cases,
                       count(*) > 0 AS has_channel, count(last_sent_at) > 0 AS has_delivered,
                       count(*) FILTER (WHERE stopped OR failures > 2) AS failing_channels
-               FROM store.channels WHERE type IN ('webhook', 'slack', 'discord')"""
-    return records(db, Progress, query)[0]
+               FROM store.channels WHERE type = ANY(%s)"""
+    return records(db, Progress, query, [list(PAGERS)])[0]
 
 
 def exported(db: Connection, query: str, values: Mapping[str, Any]) -> Iterator[tuple[Any, ...]]:
