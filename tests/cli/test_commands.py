@@ -171,3 +171,10 @@ def test_text_stays_text_in_a_spreadsheet_and_a_terminal(analyst):
     assert row == ["'=1+1", "'@x", "-5", "50%\n\033[2J", ""]
     assert analyst.sql(query)[0]["a"] == "=1+1"
     assert r"50%\n\x1b[2J" in analyst.run("sql", query).stdout
+
+
+def test_no_formula_hides_behind_a_semicolon_or_a_line_break(analyst):
+    query = r"""SELECT 'a;=1+1' a, E'a\n@x' b, 'a; "+1' c, 'a; b' d"""
+    _, row = csv.reader(io.StringIO(analyst.run("sql", "--csv", query).stdout))
+    assert row == ["a;'=1+1", "a\n'@x", "a; \"'+1", "a; b"]
+    assert analyst.sql(query)[0]["a"] == "a;=1+1"

@@ -2,7 +2,6 @@
 
 import csv
 import json
-import re
 import tempfile
 from collections.abc import Iterator, Mapping
 from datetime import datetime
@@ -20,9 +19,6 @@ from rumorwatch.store.pages import Page, queue, records
 
 router = APIRouter(tags=["records"])
 
-# Where a semicolon divides cells, a quote in the middle of a line protects nothing.
-_LATER_FORMULA = re.compile(r"""([;\t\r\n](?:[^\S\t\r\n]|")*)(?=[=+@-])""")
-
 
 def _cell(value: Any) -> Any:
     if isinstance(value, datetime):
@@ -34,7 +30,7 @@ def _cell(value: Any) -> Any:
     # A spreadsheet keeps 15 digits, which would turn one post's id into another's.
     if value.isdigit() and len(value) > 11:
         return f"'{value}"
-    return spreadsheet_safe(_LATER_FORMULA.sub(r"\1'", value))
+    return spreadsheet_safe(value)
 
 
 def _csv(
