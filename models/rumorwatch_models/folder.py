@@ -103,6 +103,11 @@ class ModelFolder:
         return self.path / "claim_only.safetensors"
 
     @property
+    def sources(self) -> Path:
+        """Only adaptation reads it, so it is no part of what is served."""
+        return self.path / "sources.safetensors"
+
+    @property
     def parts(self) -> dict[Part, tuple[Path, ...]]:
         """What is served together, and the files that it is made from."""
         return {

@@ -36,10 +36,7 @@ class PostScores(nn.Module):
     def __init__(self, heads: Heads, topics: TopicDiscourse) -> None:
         super().__init__()
         self.heads, self.topics = heads, topics
-        # A post has a topic if it holds one of its first 5 words, or two of its first 50.
-        ranks = topics.topic_words().detach().argsort(-1, descending=True).argsort(-1)
-        self.register_buffer("signs", (ranks < 5) / 2 + (ranks < 50) / 2)
-        self.signs[:, 0] = 0
+        self.register_buffer("signs", topics.signs())
 
     def forward(self, vectors: Tensor, places: Tensor, words: Tensor) -> tuple[Tensor, ...]:
         """Vectors (posts, 3, size) and word ids (posts, 3, words) are of post, parent and root."""

@@ -1,9 +1,10 @@
-"""Scores the default rules, by replaying test posts into a scratch database."""
+"""Scores the default rules, and learning from decisions, by replays into a scratch database."""
 
 import json
 import sys
 import tempfile
 import threading
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -12,12 +13,16 @@ from itertools import groupby
 from pathlib import Path
 from statistics import mean, median
 
+import numpy as np
 from tqdm import tqdm
 
+from rumorwatch.adaptation.rounds import run_round
 from rumorwatch.alerts.rulefile import parse_rules
 from rumorwatch.alerts.rules import Rules
+from rumorwatch.inference.active import pin
 from rumorwatch.library.factchecks import read_factcheck
 from rumorwatch.library.importing import Importer
+from rumorwatch.moderation import deciding
 from rumorwatch.pipeline.alerting import Alerter
 from rumorwatch.pipeline.batches import Pipeline
 from rumorwatch.pipeline.embedded import catch_up
@@ -26,16 +31,18 @@ from rumorwatch.records import Record
 from rumorwatch.settings import Settings
 from rumorwatch.stack.state import postgres_url
 from rumorwatch.store import alerts
-from rumorwatch.store.database import Database
+from rumorwatch.store.database import Connection, Database
 from rumorwatch_models.claims.matcher import Matcher
 from rumorwatch_models.corpora import TEST_EVENTS, DataFolder, Row
-from rumorwatch_models.evaluation.measures import Table
+from rumorwatch_models.evaluation.measures import Table, macro_f1, with_mean
+from rumorwatch_models.evaluation.served import rumor_probabilities
 from rumorwatch_models.serving.models import Models
 from rumorwatch_models.sets import rumor
 
 _EVERYDAY = ("pstance", "mt-csd", "mastodon-acts")
 # The posts of each such stretch of event time make a batch, so an alert is at most this late.
 _BATCH_SECONDS = 30
+_DECIDED = 50
 
 
 @contextmanager
@@ -113,3 +120,52 @@ def _everyday_opinion(models: Models, cache: Path, data: DataFolder) -> Table:
 def score_alerts(models: Models, cache: Path, data: DataFolder) -> Iterator[Table]:
     yield _unseen_events(models, cache, data)
     yield _everyday_opinion(models, cache, data)
+
+
+def _decide(db: Connection, gold: dict[str, bool]) -> set[str]:
+    """Each of the first alerts, by what most of its roots are. Returns the roots so decided."""
+    under = defaultdict(list)
+    for root, alert, _ in alerts.roots_under(db, "rumor"):
+        under[alert].append(root)
+    first = sorted(under)[:_DECIDED]
+    for alert, case, version in alerts.cases_of(db, first):
+        is_rumor = mean(gold[root] for root in under[alert]) >= 0.5
+        deciding.decide(db, case, version, "false" if is_rumor else "harmless", "", "moderator")
+    return {root for alert in first for root in under[alert]}
+
+
+def _new_event(models: Models, cache: Path, data: DataFolder, event: str) -> dict[str, float]:
+    posts = data.pheme(event)
+    gold = {root.row["id"]: bool(label) for root, label in rumor.roots(posts).pairs()}
+    unseen = {post.row["id"] for post in rumor.unseen_threads(data)}
+    batches, answers = in_time_order(post.row for post in posts), {}
+    with _scratch(models, cache, parse_rules(b"")) as pipeline:
+        database = pipeline.database
+        for batch in batches:
+            _feed(pipeline, [batch])
+            with database.transaction() as db:
+                if alerts.since(db, 0)[0].get("rumor", 0) >= _DECIDED:
+                    break
+        run_round(database.url, models, models.folder)
+        with database.transaction() as db:
+            answers["adapted to the stream alone"] = pin(db, models).models
+            decided = _decide(db, gold)
+        run_round(database.url, models, models.folder)
+        with database.transaction() as db:
+            answers[f"adapted after {_DECIDED} decisions"] = pin(db, models).models
+    rest = np.array([root in unseen and root not in decided for root in gold])
+    labels = np.array(list(gold.values()))[rest]
+    return {
+        name: macro_f1(labels, rumor_probabilities(each, posts)[rest] >= 0.5)
+        for name, each in ({"unadapted": models.adapted(None)} | answers).items()
+    }
+
+
+def score_new_events(models: Models, cache: Path, data: DataFolder) -> Iterator[Table]:
+    scores = [_new_event(models, cache, data, event) for event in TEST_EVENTS]
+    yield Table(
+        f"A new event: PHEME in time order until its {_DECIDED}th rumor alert, and then macro-F1 "
+        "on the roots that no decision covered",
+        [*TEST_EVENTS, "mean"],
+        {name: with_mean([each[name] for each in scores]) for name in scores[0]},
+    )

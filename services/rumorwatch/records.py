@@ -19,6 +19,7 @@ Notify = Literal["all", "recent", "recent-or-undated"]
 UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_UNDECODED = re.compile("[\udc80-\udcff]")
 _ROUNDED = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
 _ENTITY = re.compile(r"&#?\w{1,10};")
 _MAX_ID_BYTES = 512
@@ -100,6 +101,13 @@ def read_text(name: str, value: object) -> str:
     if not isinstance(value, str):
         raise BadRecordError(f"{name} is {json_type(value)}, not a string")
     return storable(value)
+
+
+def read_decoded(name: str, text: str) -> str:
+    """A cell of a file that was read with `surrogateescape`."""
+    if _UNDECODED.search(text):
+        raise BadRecordError(f"{name} is not UTF-8; save the file as UTF-8")
+    return storable(text)
 
 
 def read_id(name: str, value: object) -> str | None:

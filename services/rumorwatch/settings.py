@@ -99,6 +99,12 @@ class AlertSettings(_Section, frozen=True):
     rules: Annotated[FilePath, AfterValidator(Path.absolute)] | None = None
 
 
+class AdaptSettings(_Section, frozen=True):
+    # Whether `up`, `console` and `watch` run rounds by themselves.
+    enabled: bool = True
+    minutes: float = Field(5, gt=0, le=43_200)
+
+
 class ConsoleSettings(_Section, frozen=True):
     host: str = "127.0.0.1"
     port: int | None = Field(None, ge=1, le=65_535)
@@ -128,6 +134,7 @@ class Settings(ServingSettings):
     triton: TritonSettings = TritonSettings()
     postgres: PostgresSettings = PostgresSettings()
     alerts: AlertSettings = AlertSettings()
+    adapt: AdaptSettings = AdaptSettings()
     console: ConsoleSettings = ConsoleSettings()
 
     @classmethod

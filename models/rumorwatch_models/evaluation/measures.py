@@ -25,6 +25,8 @@ class Table:
     # A model's figures, by its name. Scores are in percent, and other measures are fractions.
     rows: dict[str, list[float]] = field(default_factory=dict)
     fractions: Sequence[str] = ()
+    # Whether the scores lie so close that they need a second decimal.
+    precise: bool = False
 
 
 def macro_f1(gold: Labels, guesses: Labels) -> float:

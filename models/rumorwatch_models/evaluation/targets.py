@@ -47,7 +47,7 @@ def count_words(train: Sequence[Pair], test: Sequence[Pair]) -> Array:
     return np.asarray(baseline(seen, stances(train)).predict(asked))
 
 
-def _passes(features: Features, pairs: list[Pair], as_unseen: bool = False) -> Array:
+def passes_gate(features: Features, pairs: list[Pair], as_unseen: bool = False) -> Array:
     names = sorted({pair.target for pair in pairs})
     named = features.vectors(list(map(spoken, names)))
     # The name only picks a known target's own probe, so an empty one gives the general probe.
@@ -58,7 +58,7 @@ def _passes(features: Features, pairs: list[Pair], as_unseen: bool = False) -> A
 
 
 def _served(features: Features, pairs: list[Pair]) -> Array:
-    guesses, passes = np.full(len(pairs), NONE), _passes(features, pairs)
+    guesses, passes = np.full(len(pairs), NONE), passes_gate(features, pairs)
     if reread := [pair for pair, passed in zip(pairs, passes, strict=True) if passed]:
         texts = np.array([(pair.text, pair.target) for pair in reread], object)
         answer = features.models.reread(texts, features.pair_vectors(reread))
@@ -101,7 +101,7 @@ def score_targets(features: Features, data: DataFolder) -> Iterator[Table]:
             guesses = network(design.inputs(features, pairs)).argmax(1).numpy()
         for name, each in {
             f"{SERVED}, with the head refitted": np.where(
-                _passes(features, pairs, True), guesses, NONE
+                passes_gate(features, pairs, True), guesses, NONE
             ),
             BASELINE: count_words(others, pairs),
             "the refitted head, on every post": guesses,

@@ -3,7 +3,16 @@
 from collections.abc import Callable, Iterator
 
 from rumorwatch_models.corpora import DataFolder
-from rumorwatch_models.evaluation import claims, posts, targets, topics, transfer, verifier
+from rumorwatch_models.evaluation import (
+    adaptation,
+    claims,
+    posts,
+    reviews,
+    targets,
+    topics,
+    transfer,
+    verifier,
+)
 from rumorwatch_models.evaluation.measures import Table
 from rumorwatch_models.training.features import Features
 
@@ -15,6 +24,8 @@ TASKS: dict[str, Callable[[Features, DataFolder], Iterator[Table]]] = {
     "targets": targets.score_targets,
     "transfer": transfer.score_transfer,
     "graph": transfer.score_graph,
+    "new-targets": adaptation.score_new_targets,
+    "sources": reviews.score_sources,
     "topics": topics.score_topics,
     "matching": claims.score_matching,
     "grouping": claims.score_grouping,

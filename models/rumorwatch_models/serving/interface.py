@@ -2,12 +2,15 @@
 
 from typing import NamedTuple, Protocol
 
+from rumorwatch_models.adaptation.version import Adaptation
 from rumorwatch_models.arrays import Array
 
 
 class Versions(NamedTuple):
     labels: str
     encoder: str
+    # The version that `labels` is an adaptation of, or else is.
+    base: str
 
 
 class Encoded(NamedTuple):
@@ -38,6 +41,8 @@ class Probes(NamedTuple):
 
 class TargetStances(NamedTuple):
     probabilities: Array  # in the order of TARGET_STANCES
+    # What the base model made of the pair, from which any adaptation of it can answer again.
+    evidence: Array
 
 
 class Verification(NamedTuple):
@@ -50,6 +55,9 @@ class Verification(NamedTuple):
 class Inference(Protocol):
     def pin(self) -> Versions:
         """The versions that answer from now until the next call."""
+
+    def adapted(self, adaptation: Adaptation | None) -> "Inference":
+        """The same base model as an adaptation of it answers, or with None as it is."""
 
     def encode(self, texts: Array) -> Encoded: ...
 

@@ -1,5 +1,6 @@
 """From text to labels, in this process. Each part loads when it is first needed."""
 
+import copy
 import shutil
 from collections.abc import Sequence
 from functools import cached_property
@@ -9,10 +10,13 @@ from typing import Literal, Protocol
 
 import numpy as np
 
+from rumorwatch_models.adaptation.rows import target_evidence
+from rumorwatch_models.adaptation.version import Adaptation
 from rumorwatch_models.arrays import Array, Rows, softmax, texts_array
 from rumorwatch_models.encoder.tokens import PostTokenizer
 from rumorwatch_models.errors import ModelError
 from rumorwatch_models.folder import ModelFolder, Part
+from rumorwatch_models.labels import Place
 from rumorwatch_models.pairs.tokens import PairTokenizer
 from rumorwatch_models.serving.interface import (
     Encoded,
@@ -31,6 +35,8 @@ from rumorwatch_models.verification.debiasing import ClaimOnly, debias
 from rumorwatch_models.verification.relevance import discount
 
 Device = Literal["auto", "cpu", "cuda"]
+
+_UNADAPTED = Adaptation("")
 
 
 class Runtime(Protocol):
@@ -66,47 +72,80 @@ def as_read(texts: Array, vectors: Array) -> Array:
     return np.asarray(vectors.astype(np.float32) * present[..., None])
 
 
-class Models:
+class _Loaded:
+    """What all the adaptations of one base model share."""
+
     def __init__(self, folder: ModelFolder, runtime: Runtime) -> None:
-        self.folder, self.runtime = folder, runtime
+        self._folder, self._runtime = folder, runtime
 
     @cached_property
-    def _post_tokenizer(self) -> PostTokenizer:
-        return PostTokenizer(self.runtime.tokenizer("encoder"))
+    def post_tokenizer(self) -> PostTokenizer:
+        return PostTokenizer(self._runtime.tokenizer("encoder"))
 
     @cached_property
-    def _reader_tokenizer(self) -> PairTokenizer:
-        return PairTokenizer(self.runtime.tokenizer("reader"))
+    def reader_tokenizer(self) -> PairTokenizer:
+        return PairTokenizer(self._runtime.tokenizer("reader"))
 
     @cached_property
-    def _verifier_tokenizer(self) -> PairTokenizer:
-        return PairTokenizer(self.runtime.tokenizer("verifier"))
+    def verifier_tokenizer(self) -> PairTokenizer:
+        return PairTokenizer(self._runtime.tokenizer("verifier"))
 
     @cached_property
     def lexicon(self) -> Lexicon:
-        return Lexicon.load(self.folder.lexicon)
+        return Lexicon.load(self._folder.lexicon)
 
     @cached_property
-    def _catalogue(self) -> Catalogue:
-        return Catalogue.load(self.folder.catalogue)
+    def catalogue(self) -> Catalogue:
+        return Catalogue.load(self._folder.catalogue)
 
     @cached_property
-    def _claim_only(self) -> ClaimOnly:
-        return ClaimOnly.load(self.folder.claim_only)
+    def claim_only(self) -> ClaimOnly:
+        return ClaimOnly.load(self._folder.claim_only)
+
+
+class Models:
+    def __init__(self, folder: ModelFolder, runtime: Runtime) -> None:
+        self.folder, self.runtime = folder, runtime
+        self._loaded, self._adaptation = _Loaded(folder, runtime), _UNADAPTED
+
+    @property
+    def lexicon(self) -> Lexicon:
+        return self._loaded.lexicon
 
     def pin(self) -> Versions:
-        return Versions(self.folder.version, self.folder.digest("encoder"))
+        base = self.folder.version
+        return Versions(
+            base if self._adaptation is _UNADAPTED else self._adaptation.version,
+            self.folder.digest("encoder"),
+            base,
+        )
+
+    def adapted(self, adaptation: Adaptation | None) -> "Models":
+        models = copy.copy(self)
+        models._adaptation = adaptation or _UNADAPTED
+        return models
 
     def encode(self, texts: Array) -> Encoded:
-        return Encoded(self.runtime.encode(self._post_tokenizer(texts)).astype(np.float16))
+        return Encoded(self.runtime.encode(self._loaded.post_tokenizer(texts)).astype(np.float16))
 
     def label(self, texts: Array, vectors: Array, places: Array) -> PostLabels:
         lexicon = self.lexicon
         bags = lexicon.bags(texts.flat).reshape(*texts.shape, -1)
         inputs = {"vectors": as_read(texts, vectors), "places": places, "words": bags}
         stances, topics, roles, abuse, checkable = self.runtime.run("heads", "posts", inputs)
-        names = texts_array([*lexicon.topics, NO_TOPIC])[topics], texts_array(lexicon.roles)[roles]
-        return PostLabels(stances, *names, roles, abuse, checkable)
+        adaptation, own = self._adaptation, (texts[:, 0], vectors[:, 0])
+        named = texts_array([*lexicon.topics, NO_TOPIC])[topics]
+        return PostLabels(
+            # Stance is adapted on replies. A root's is toward the claim that it reports.
+            np.where(
+                places[:, None] == Place.ROOT, stances, adaptation.answer("stance", *own, stances)
+            ),
+            adaptation.topics.pick(texts) if adaptation.topics else named,
+            texts_array(lexicon.roles)[roles],
+            roles,
+            adaptation.answer("abuse", *own, abuse),
+            checkable,
+        )
 
     def mark(self, texts: Array, topics: Array, roles: Array) -> WordMarks:
         lexicon, found = self.lexicon, [words(text) for text in texts]
@@ -128,20 +167,21 @@ class Models:
     def rumor(self, texts: Array, roots: Array, tallies: Array) -> Rumors:
         bags, counts = self.lexicon.bags(texts), tallies.astype(np.float32)
         inputs = {"roots": roots.astype(np.float32), "words": bags, "tallies": counts}
-        return Rumors(*self.runtime.run("heads", "rumors", inputs))
+        (scores,) = self.runtime.run("heads", "rumors", inputs)
+        return Rumors(self._adaptation.answer("rumor", texts, roots, scores))
 
     def probe(self, targets: Array, vectors: Array) -> Probes:
-        known = self._catalogue.numbers(list(targets))
+        known = self._loaded.catalogue.numbers(list(targets))
         inputs = {"vectors": vectors.astype(np.float32), "known": known}
         return Probes(*self.runtime.run("targets", "probes", inputs))
 
     def read(self, pairs: Sequence[tuple[str, str]]) -> Array:
         """The pair model's logits for each post and target, before any head."""
-        return self.runtime.score_pairs("reader", self._reader_tokenizer.toward(pairs))
+        return self.runtime.score_pairs("reader", self._loaded.reader_tokenizer.toward(pairs))
 
     def reread(self, texts: Array, vectors: Array) -> TargetStances:
         pairs = [(post, target) for post, target in texts]
-        nodes, kinds, links = self._catalogue.commonsense.graphs(pairs)
+        nodes, kinds, links = self._loaded.catalogue.commonsense.graphs(pairs)
         inputs = {
             "vectors": vectors.astype(np.float32),
             "readings": self.read(pairs),
@@ -149,20 +189,22 @@ class Models:
             "kinds": kinds,
             "links": links,
             "grams": grams(list(texts[:, 0])),
-            "known": self._catalogue.numbers(list(texts[:, 1])),
+            "known": self._loaded.catalogue.numbers(list(texts[:, 1])),
         }
-        return TargetStances(*self.runtime.run("targets", "stances", inputs))
+        (stances,) = self.runtime.run("targets", "stances", inputs)
+        evidence = target_evidence(stances, inputs["readings"])
+        return TargetStances(self._adaptation.toward(texts, vectors[:, 0], evidence), evidence)
 
     def verify(self, claims: Array, evidence: Array) -> Verification:
-        pairs = self._verifier_tokenizer(list(claims), list(evidence))
+        pairs = self._loaded.verifier_tokenizer(list(claims), list(evidence))
         windows = [window for pair in pairs for window in pair]
         read = softmax(self.runtime.score_pairs("verifier", windows))
         # Long evidence is read in windows, and the one that says most about the claim answers.
         spans = pairwise(accumulate(map(len, pairs), initial=0))
         plain = np.stack([read[start + read[start:end, 2].argmin()] for start, end in spans])
         plain[[not text.strip() for text in evidence]] = (0, 0, 1)
-        margins = self._claim_only.margins(list(claims))
-        debiased = debias(plain, self._claim_only.strength * margins)
+        margins = self._loaded.claim_only.margins(list(claims))
+        debiased = debias(plain, self._loaded.claim_only.strength * margins)
         debiased = discount(debiased, list(claims), list(evidence))
         versions = texts_array([self.folder.digest("verifier")] * len(claims))
         return Verification(plain, 1 / (1 + np.exp(-margins)), debiased, versions)

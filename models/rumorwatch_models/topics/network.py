@@ -63,6 +63,16 @@ class TopicDiscourse(nn.Module):
         """p(w|z) of each topic alone, (topics, words)."""
         return self._words_of(torch.eye(self.f_t.in_features).to(self.f_t.weight)).softmax(-1)
 
+    def signs(self) -> Tensor:
+        """How far each word shows each topic, (topics, words). A post needs 1 in all to have it.
+
+        That is one of the topic's first 5 words, or two of its first 50.
+        """
+        ranks = self.topic_words().detach().argsort(-1, descending=True).argsort(-1)
+        signs = (ranks < 5) / 2 + (ranks < 50) / 2
+        signs[:, 0] = 0
+        return signs
+
     def role_words(self) -> Tensor:
         """p(w|d) of each role, (roles, words)."""
         return (self.f_d.weight.T + self.f_d.bias).softmax(-1)

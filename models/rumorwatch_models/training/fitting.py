@@ -32,9 +32,18 @@ def surprise(logits: Tensor, answers: Tensor) -> Tensor:
 
 
 def fit_line(
-    line: Line, inputs: Tensor, words: Tensor, answers: Tensor, dense: float, lexical: float
+    line: Line,
+    inputs: Tensor,
+    words: Tensor,
+    answers: Tensor,
+    dense: float,
+    lexical: float,
+    offsets: Tensor | float = 0,
 ) -> None:
-    """Answers are probabilities. `dense` and `lexical` are the L2 costs of those weights."""
+    """Answers are probabilities, times their row's weight. The line's logits add to `offsets`.
+
+    `dense` and `lexical` are the L2 costs of those weights.
+    """
     # The same sum as Line.forward with the padding left out, which is most of a whole set.
     counts = (words > 0).sum(-1)
     ids, starts = words[words > 0], counts.cumsum(0) - counts
@@ -47,7 +56,7 @@ def fit_line(
         cost = (
             dense * line.dense.weight.square().sum() + lexical * line.lexical.weight.square().sum()
         )
-        return (surprise(logits, answers) + cost / 2) / math.sqrt(len(answers))
+        return (surprise(offsets + logits, answers) + cost / 2) / math.sqrt(len(answers))
 
     minimise(line.parameters(), loss)
 

@@ -19,6 +19,7 @@ from rumorwatch_models.training.heads import train_heads
 from rumorwatch_models.training.matcher import train_matcher
 from rumorwatch_models.training.pairs import train_reader
 from rumorwatch_models.training.recipes import Recipe
+from rumorwatch_models.training.sources import train_sources
 from rumorwatch_models.training.syllabus import Syllabus
 from rumorwatch_models.training.targets import train_targets
 from rumorwatch_models.training.teachers import teach
@@ -83,6 +84,7 @@ def train(
             partial(train_targets, features, data, recipe.parts, graph),
             (out.topics, out.encoder, out.reader),
         ),
+        out.sources: _Stage(partial(train_sources, features, data), (out.heads, out.targets)),
         out.verifier: _Stage(partial(train_verifier, data, backbones.pairs, out, work, recipe)),
     }
     for result, stage in stages.items():

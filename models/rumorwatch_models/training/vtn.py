@@ -5,7 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -16,6 +16,7 @@ from rumorwatch_models.sets.targets import Pair
 from rumorwatch_models.targets.commonsense import Commonsense
 from rumorwatch_models.targets.head import SIZE, TOPIC_SIZE, TOPICS, Pairs, TargetNetwork
 from rumorwatch_models.targets.variational_topics import VariationalTopics
+from rumorwatch_models.topics.lexicon import Lexicon
 from rumorwatch_models.training.concepts import NO_GRAPH, word_vectors
 from rumorwatch_models.training.features import Features
 
@@ -52,6 +53,19 @@ class Design:
         return found._replace(vectors=found.vectors * self.encodes)
 
 
+class Course(NamedTuple):
+    """What a network learns from."""
+
+    labelled: Pairs
+    stances: Tensor
+    held_out: Tensor
+    # The vectors of the destination's posts and target.
+    unlabelled: Tensor
+    # Of the labelled rows, and then of the others.
+    domains: Tensor
+    bags: Tensor
+
+
 def _rows(pairs: Pairs, rows: Tensor) -> Pairs:
     return Pairs(*(column[rows] for column in pairs))
 
@@ -65,12 +79,10 @@ def _domains(pairs: Sequence[Pair]) -> Tensor:
     return torch.tensor([numbers.get(pair.target, 0) for pair in pairs])
 
 
-def _content_words(features: Features, pairs: Sequence[Pair]) -> Tensor:
+def content_words(lexicon: Lexicon, texts: Sequence[str]) -> Tensor:
     """Bags without stop words and rare words, numbered afresh from 1."""
-    words = features.words([pair.text for pair in pairs])
-    skipped = torch.tensor(features.models.lexicon.is_stop)[words] | (
-        words.flatten().bincount()[words] < 3
-    )
+    words = torch.tensor(lexicon.bags(texts))
+    skipped = torch.tensor(lexicon.is_stop)[words] | (words.flatten().bincount()[words] < 3)
     numbered: Tensor = words.masked_fill(skipped, 0).unique(return_inverse=True)[1]
     return numbered
 
@@ -95,20 +107,30 @@ def fit_network(
     torch.manual_seed(seed)
     everything, labelled = source + destination, design.inputs(features, source)
     vectors = torch.tensor(features.pair_vectors(everything)).float() * design.encodes
-    bags, domains = _content_words(features, everything), _domains(everything)
-    stances = torch.tensor([pair.stance for pair in source])
+    bags = content_words(features.models.lexicon, [pair.text for pair in everything])
+    domains, stances = _domains(everything), torch.tensor([pair.stance for pair in source])
     # Rare targets are held out whole, so that the check is also one of transfer.
     keys = [pair.text if domains[row] else pair.target for row, pair in enumerate(source)]
     held_out = torch.tensor([in_slice(f"{seed}{key}", 8) for key in keys])
-    train, dev = (~held_out).nonzero()[:, 0], held_out.nonzero()[:, 0]
-
     network = TargetNetwork(vectors.shape[-1], len(design.graph.concepts))
     network.graph.words.copy_(word_vectors(features, design.graph))
+    course = Course(labelled, stances, held_out, vectors[len(source) :], domains, bags)
+    return take_turns(network, course, design.parts)
+
+
+def take_turns(
+    network: TargetNetwork, course: Course, parts: frozenset[str], most_rounds: int = _MOST_ROUNDS
+) -> TargetNetwork:
+    """Trains topics and network in turns, until the held-out rows stop gaining."""
+    labelled, stances, held_out, unlabelled, domains, bags = course
+    train, dev = (~held_out).nonzero()[:, 0], held_out.nonzero()[:, 0]
     topics = VariationalTopics(int(bags.max()) + 1, TOPICS, TOPIC_SIZE)
+    if network.memory.memory.any():  # A trained network goes on from the topics that it has.
+        topics.t.data.copy_(network.memory.memory)
     discriminator = nn.Sequential(
         nn.Linear(SIZE, SIZE), nn.GELU(), nn.Linear(SIZE, int(domains.max()) + 1)
     )
-    memory = network.memory.memory.requires_grad_("memory" in design.parts)
+    memory = network.memory.memory.requires_grad_("memory" in parts)
     of_topics = torch.optim.Adam(topics.parameters(), 5 * _RATE, fused=True)
     learners = [*network.parameters(), *discriminator.parameters()]
     of_network = torch.optim.AdamW(learners, _RATE, weight_decay=0.1, fused=True)
@@ -118,18 +140,18 @@ def fit_network(
         total = cross_entropy(
             network.decide(remembered, _rows(labelled, rows)), stances[rows]
         )  # L_SP
-        if "discriminator" in design.parts:
-            if destination:
-                others = len(source) + torch.randint(len(destination), rows.shape)
-                remembered = torch.cat([remembered, network.remember(vectors[others])])
-                rows = torch.cat([rows, others])
+        if "discriminator" in parts:
+            if len(unlabelled):
+                others = torch.randint(len(unlabelled), rows.shape)
+                remembered = torch.cat([remembered, network.remember(unlabelled[others])])
+                rows = torch.cat([rows, len(stances) + others])
             guesses = discriminator(ReversedGradient.apply(remembered))
             total = total + cross_entropy(guesses, domains[rows])  # L_TD
         return total
 
     rounds: list[tuple[float, TargetNetwork]] = []
-    for _ in range(_MOST_ROUNDS):
-        if "memory" in design.parts:
+    for _ in range(most_rounds):
+        if "memory" in parts:
             for rows in _epochs(torch.arange(len(bags))):
                 _descend(of_topics, -topics.elbo(bags[rows]))
             memory.data.copy_(topics.t)

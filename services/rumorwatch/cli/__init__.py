@@ -16,6 +16,7 @@ from rumorwatch.cli import (
     factchecks,
     files,
     learning,
+    models,
     queries,
     rules,
     stack,
@@ -33,7 +34,7 @@ from rumorwatch_models.errors import ModelError
         *(console.console, rules.rules, channels.channels, users.users),
         *(files.label, files.verify, files.match),
         *(queries.sql, targets.targets, factchecks.factchecks),
-        *(learning.train, learning.evaluate, learning.models),
+        *(learning.train, learning.evaluate, models.adapt, models.models),
     ],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )

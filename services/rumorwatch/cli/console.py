@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from rumorwatch.cli.homes import delivering
+from rumorwatch.cli.homes import adapting, delivering
 
 if TYPE_CHECKING:
     from rumorwatch.console.backend import Backend
@@ -49,8 +49,9 @@ def console(link: bool) -> None:
     with postgres_url(settings) as url, ExitStack() as beside:
         backend = Backend(settings, url, models, matcher, rulebook)
         backend.run(lambda _: None)  # A wrong address is found now.
-        # With no workers, nothing else would take up the evidence and targets added here.
+        # With no workers, nothing else would take up the evidence, targets and labels added here.
         if not settings.triton.address:
             alerter = backend.pipeline.alerter
             beside.enter_context(background_work(url, lambda: models, matcher, alerter))
+            beside.enter_context(adapting(settings))
         serve(backend, link)

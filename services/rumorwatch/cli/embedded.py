@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from rumorwatch.cli.homes import delivering, open_alerter
+from rumorwatch.cli.homes import adapting, delivering, open_alerter
 from rumorwatch.cli.reports import DEAD_LETTERS, FILE, NOTIFY, Summary
 
 if TYPE_CHECKING:
@@ -53,6 +53,8 @@ def watch(source: Path, notify: bool) -> None:
         postgres_url(settings) as url,
         embedded(settings, url, alerter) as pipeline,
         delivering(settings, url),
+        # A file gets one model version throughout.
+        adapting(settings, live=str(source) == "-" or not source.is_file()),
     ):
         with pipeline.database.transaction() as db:
             last = alerts.newest(db)

@@ -7,11 +7,14 @@ from typing import TYPE_CHECKING
 import click
 
 from rumorwatch.cli.factchecks import parse_source, read_library
+from rumorwatch.cli.homes import open_store
 from rumorwatch.cli.reports import FILE, Summary, print_json
-from rumorwatch.errors import UserError
+from rumorwatch.errors import UnavailableError, UserError
 
 if TYPE_CHECKING:
     from rumorwatch.posts import Key, Post
+    from rumorwatch.settings import Settings
+    from rumorwatch_models.serving.models import Models
 
 
 def _as_given(post: "Post", name: str | None) -> str | int | None:
@@ -20,6 +23,25 @@ def _as_given(post: "Post", name: str | None) -> str | int | None:
         if post.id_is_number and name and str(int(name)) == name:
             return int(name)
     return name
+
+
+def _as_adapted(settings: "Settings", models: "Models", name: str | None) -> "Models":
+    """A home with no database has only the base model, and gets no database for asking."""
+    base = models.folder.version
+    if name in ("base", base) or not (
+        name or settings.postgres.url or (settings.home / "postgres").exists()
+    ):
+        return models
+    from rumorwatch.store import versions
+
+    try:
+        with open_store() as (_, database), database.transaction() as db:
+            version = versions.find(db, base, name) if name else versions.active(db, base).version
+            return models.adapted(versions.load(db, version))
+    except UnavailableError as error:
+        raise UserError(
+            f"{error} It holds the active model. `--model base` does without it."
+        ) from None
 
 
 @click.command()
@@ -32,7 +54,12 @@ def _as_given(post: "Post", name: str | None) -> str | int | None:
     help="Also give each post's stance toward this. May be repeated.",
 )
 @click.option("--words", is_flag=True, help="Also mark each word as a topic or a discourse word.")
-def label(file: Path, targets: tuple[str, ...], words: bool) -> None:
+@click.option(
+    "--model",
+    metavar="VERSION",
+    help="A version of this home's, or `base`.  [default: the active one]",
+)
+def label(file: Path, targets: tuple[str, ...], words: bool, model: str | None) -> None:
     """Print the labels of each post in FILE, a JSON line a post. Needs no servers."""
     from rumorwatch.inference.local import open_matcher, open_models
     from rumorwatch.pipeline import intake
@@ -44,6 +71,7 @@ def label(file: Path, targets: tuple[str, ...], words: bool) -> None:
     from rumorwatch_models.folder import FOR_POSTS, FOR_TARGETS
 
     settings, summary, names = load_settings(), Summary(), check_targets(targets)
+    models = _as_adapted(settings, open_models(settings.models, settings.cache), model)
     posts: dict[Key, Post] = {}
     usable = 0
     for batch in in_batches(read_records(file), 4_096):
@@ -51,7 +79,7 @@ def label(file: Path, targets: tuple[str, ...], words: bool) -> None:
         posts |= changed
         usable += len(batch) - len(letters)
         summary.refuse(letters)
-    models = open_models(settings.models, settings.cache)
+    version = models.pin().labels
     if posts:
         models.runtime.prepare(*FOR_POSTS, *(FOR_TARGETS if names else ()))
     labelled = label_all(models, open_matcher(settings.models), posts, names)
@@ -73,6 +101,7 @@ def label(file: Path, targets: tuple[str, ...], words: bool) -> None:
                 "rumor": conversation and conversation.rumor,
                 "claim_id": claim_id,
                 "claim_side": claim_side,
+                "model_version": version,
                 **({"words": marked} if words else {}),
             }
         )

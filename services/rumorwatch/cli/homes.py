@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
@@ -36,6 +36,12 @@ def delivering(settings: "Settings", url: Callable[[], str]) -> AbstractContextM
     from rumorwatch.delivery.courier import Courier
 
     return Courier(url, lambda: console_url(settings)).in_background()
+
+
+def adapting(settings: "Settings", live: bool = True) -> AbstractContextManager[None]:
+    from rumorwatch.adaptation import schedule
+
+    return schedule.adapting(settings) if live and settings.adapt.enabled else nullcontext()
 
 
 def change(database: "Database", step: Callable[["Connection"], _T]) -> _T:

@@ -1,4 +1,4 @@
-"""`train`, `evaluate` and `models`."""
+"""`train` and `evaluate`."""
 
 import logging
 from dataclasses import replace
@@ -13,7 +13,8 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 PART_NAMES = ("memory", "discriminator", "graph", "topics", "discourse")
 TASK_NAMES = (
     *("stance", "rumor", "abuse", "checkable"),
-    *("targets", "transfer", "graph", "topics", "matching", "grouping", "verifier", "alerts"),
+    *("targets", "transfer", "graph", "new-targets", "sources", "topics"),
+    *("matching", "grouping", "verifier", "alerts", "new-events"),
 )
 _PART = click.Choice(PART_NAMES)
 _data = click.option(
@@ -87,7 +88,7 @@ def evaluate(data: Path, tasks: tuple[str, ...]) -> None:
     """Score the served models on the test sets, beside simple baselines and ablations."""
     from tabulate import tabulate
 
-    from rumorwatch.evaluation import score_alerts
+    from rumorwatch.evaluation import score_alerts, score_new_events
     from rumorwatch.inference.local import open_models
     from rumorwatch.settings import load_settings
     from rumorwatch_models.corpora import DataFolder
@@ -97,29 +98,19 @@ def evaluate(data: Path, tasks: tuple[str, ...]) -> None:
     settings = load_settings()
     features = Features(open_models(settings.models, settings.cache))
     scorers = TASKS | {
-        "alerts": lambda _, sets: score_alerts(features.models, settings.cache, sets)
+        "alerts": lambda _, sets: score_alerts(features.models, settings.cache, sets),
+        "new-events": lambda _, sets: score_new_events(features.models, settings.cache, sets),
     }
     for task in tasks or scorers:
         log.info("Scoring %s", task)
         for table in scorers[task](features, DataFolder(data)):
             rows = [(name, *figures) for name, figures in table.rows.items()]
-            formats = ["", *(".3f" if c in table.fractions else ".1f" for c in table.columns)]
+            formats = [
+                "",
+                *(
+                    ".3f" if c in table.fractions else ".2f" if table.precise else ".1f"
+                    for c in table.columns
+                ),
+            ]
             text = tabulate(rows, ["model", *table.columns], "github", floatfmt=formats)
             click.echo(f"{table.title}\n\n{text}\n")
-
-
-@click.group()
-def models() -> None:
-    """Manage the models."""
-
-
-@models.command()
-@click.argument("repository", type=_FOLDER)
-def export(repository: Path) -> None:
-    """Write the models into the model REPOSITORY of a Triton server of your own."""
-    from rumorwatch.inference.local import model_folder
-    from rumorwatch.inference.repository import write_repository
-    from rumorwatch.settings import load_settings
-
-    write_repository(model_folder(load_settings().models), repository)
-    log.info("Written to %s. Triton's Python must be able to import rumorwatch.", repository)

@@ -32,7 +32,7 @@ def _settings_with_kafka() -> "Settings":
 @click.option("--detach", is_flag=True, help="Return once it is ready, and leave it running.")
 @click.option("--workers", type=click.IntRange(1), default=1, help="Worker processes.")
 def up(detach: bool, workers: int) -> None:
-    """Start Kafka, Triton, Postgres, the workers and the console on this machine.
+    """Start Kafka, Triton, Postgres, the workers, adaptation and the console on this machine.
 
     A server that the settings name is used instead of a local one.
     """

@@ -17,7 +17,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from rumorwatch.accounts import LoginError, TooManyAttemptsError
 from rumorwatch.console import pages
 from rumorwatch.console.access import identify
-from rumorwatch.console.api import admin, cases, claims, posts, records, sessions, watching
+from rumorwatch.console.api import admin, cases, claims, models, posts, records, sessions, watching
 from rumorwatch.console.backend import Backend
 from rumorwatch.console.rendering import compile_templates, render
 from rumorwatch.errors import (
@@ -111,7 +111,7 @@ def create_app(backend: Backend) -> FastAPI:
     )
     app.state.backend, logged_in = backend, [Depends(identify)]
     refusals: dict[int | str, dict[str, Any]] = {"4XX": {"description": '{"error": "…"}'}}
-    for part in (cases, claims, posts, watching, records, sessions, admin):
+    for part in (cases, claims, posts, watching, models, records, sessions, admin):
         app.include_router(part.router, prefix="/api", dependencies=logged_in, responses=refusals)
     app.include_router(sessions.entrance, prefix="/api", responses=refusals)
     app.include_router(pages.router, dependencies=logged_in)

@@ -11,6 +11,7 @@ from fastapi import Depends, Request
 from rumorwatch.alerts.rulebook import Rulebook
 from rumorwatch.console.live import Changes
 from rumorwatch.errors import ConflictError, ContentionError, UnavailableError
+from rumorwatch.inference.local import model_folder
 from rumorwatch.moderation.claims import ClaimEditor
 from rumorwatch.pipeline.alerting import Alerter
 from rumorwatch.pipeline.batches import Pipeline
@@ -66,6 +67,13 @@ class Backend:
             ):
                 return step(db)
         raise ConflictError("The same rows are being changed. Try again.")
+
+    def base(self) -> str:
+        """The base model's version. While Triton is down, it is taken to be the one here."""
+        try:
+            return self.models.pin().base
+        except UnavailableError:
+            return model_folder(self.settings.models).version
 
     def warm_up(self) -> None:
         """Models in this process load on first use, which should not be a person's."""

@@ -13,6 +13,7 @@ from rumorwatch.console.api import (
     admin,
     cases,
     claims,
+    models,
     posts,
     records,
     sessions,
@@ -24,7 +25,9 @@ from rumorwatch.delivery.channels import PAGERS
 from rumorwatch.store import channels
 from rumorwatch.store.pages import posts as post_pages
 from rumorwatch.store.pages import queue
+from rumorwatch.store.pages import targets as target_pages
 from rumorwatch.store.pages.records import progress
+from rumorwatch_models.adaptation.domains import FEWEST_POSTS
 
 entrance = APIRouter(include_in_schema=False)
 router = APIRouter(include_in_schema=False)
@@ -146,6 +149,18 @@ def a_target(
     return render(
         request, "target", **dict(found), case=shown, show=show, history=_history(backend, shown)
     )
+
+
+@router.get("/targets/{target_id}/queue")
+def worth_labelling(request: Request, backend: Served, target_id: Id) -> Response:
+    found = models.list_posts_worth_labelling(backend, target_id)
+    target = backend.run(lambda db: target_pages.target(db, target_id))
+    return render(request, "labelling", target=target, posts=found, fewest=FEWEST_POSTS)
+
+
+@router.get("/models")
+def the_models(request: Request, backend: Served, page: PageNumber = 1) -> Response:
+    return render(request, "models", **dict(models.read_models(backend, page)), fewest=FEWEST_POSTS)
 
 
 @router.get("/topics")

@@ -6,8 +6,15 @@ from pathlib import Path
 from google.protobuf import text_format
 from tritonclient.grpc.model_config_pb2 import ModelConfig
 
-from rumorwatch.inference.signatures import SIGNATURES, Tensors, model_name
+from rumorwatch.inference.signatures import SIGNATURES, WEIGHTS, Tensors, model_name
 from rumorwatch_models.folder import ModelFolder
+
+_WEIGHTS: dict[str, object] = {
+    "name": WEIGHTS,
+    "data_type": "TYPE_STRING",
+    "dims": [1],
+    "optional": True,
+}
 
 
 def version_number(version: str) -> str:
@@ -25,7 +32,7 @@ def write_repository(folder: ModelFolder, target: Path) -> None:
             name=model_name(method),
             backend="python",
             max_batch_size=signature.max_batch,
-            input=_tensors(signature.inputs),
+            input=_tensors(signature.inputs) + [_WEIGHTS] * signature.adapts,
             output=_tensors(signature.outputs),
             # With no delay: requests that queue while a batch runs form the next one.
             dynamic_batching={},

@@ -13,10 +13,16 @@ class Signature:
     inputs: Tensors
     outputs: Tensors
     max_batch: int
+    # Whether an adapted version answers otherwise than its base.
+    adapts: bool = False
 
 
 _TEXT, _NUMBER, _VECTOR = ("STRING", ()), ("FP32", ()), ("FP16", (-1,))
 _VERDICTS = ("FP32", (len(VERDICTS),))
+
+# A request names an adapted version in this parameter. A server that does not hold that version
+# answers with no tensors, and is asked again with its weights in the first row of this input.
+VERSION, WEIGHTS = "adaptation", "weights"
 
 SIGNATURES = {
     "encode": Signature({"texts": _TEXT}, {"vectors": _VECTOR}, 2_048),
@@ -31,18 +37,24 @@ SIGNATURES = {
             "checkable": _NUMBER,
         },
         2_048,
+        adapts=True,
     ),
     "mark": Signature({"texts": _TEXT, "topics": _TEXT, "roles": _TEXT}, {"marks": _TEXT}, 2_048),
     "rumor": Signature(
         {"texts": _TEXT, "roots": _VECTOR, "tallies": ("INT64", (len(STANCES) + ROLES,))},
         {"probabilities": _NUMBER},
         2_048,
+        adapts=True,
     ),
     "probe": Signature({"targets": _TEXT, "vectors": _VECTOR}, {"probes": ("FP32", (-1,))}, 2_048),
     "reread": Signature(
         {"texts": ("STRING", (2,)), "vectors": ("FP16", (2, -1))},
-        {"probabilities": ("FP32", (len(TARGET_STANCES),))},
+        {
+            "probabilities": ("FP32", (len(TARGET_STANCES),)),
+            "evidence": ("FP32", (2 * len(TARGET_STANCES),)),
+        },
         256,
+        adapts=True,
     ),
     "verify": Signature(
         {"claims": _TEXT, "evidence": _TEXT},

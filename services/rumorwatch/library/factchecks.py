@@ -11,9 +11,8 @@ from dateutil import parser
 from rumorwatch.errors import BadRecordError
 from rumorwatch.library.evidence import Evidence
 from rumorwatch.library.ratings import read_rating
-from rumorwatch.records import as_written, json_type, read_id, storable
-
-Row = dict[str, Any]
+from rumorwatch.records import as_written, json_type, read_decoded, read_id
+from rumorwatch.tables import Row
 
 _LONGEST = 5_000
 # Our name for a field, and the others that it goes by. Earlier ones win.
@@ -35,7 +34,6 @@ _PATTERNS = {
 }
 _BLANKS = ("n/a", "na", "nan", "none", "null", "-")
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d(?!\d)")
-_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 def fields_of(row: Row) -> Row | None:
@@ -118,9 +116,7 @@ def _text(row: Row, name: str) -> str | None:
     text = "" if value is None else str(value)
     if len(text) > _LONGEST:
         raise BadRecordError(f"{name} is over the limit of {_LONGEST:,} characters")
-    if _UNDECODED.search(text):
-        raise BadRecordError(f"{name} is not UTF-8; save the file as UTF-8")
-    return " ".join(storable(text).split()) or None
+    return " ".join(read_decoded(name, text).split()) or None
 
 
 def read_day(name: str, text: str | None) -> date | None:

@@ -9,6 +9,7 @@ from rumorwatch.library import documents, fetching, formats
 from rumorwatch.library.evidence import Evidence, Source, same_review
 from rumorwatch.library.factchecks import read_factcheck
 from rumorwatch.records import DeadLetter, Record
+from rumorwatch.tables import Found
 
 _DOCUMENTS = (".txt", ".md", ".markdown")
 
@@ -31,7 +32,7 @@ def _found(source: Source, text: str) -> Iterator[tuple[int, Evidence | BadRecor
     name, start, plain = source.name, text.lstrip()[:200], _is_document(source)
     if "\0" in start:
         raise UserError(f"{name} is not UTF-8 text. Save it as UTF-8.")
-    rows: Iterator[formats.Found] | None
+    rows: Iterator[Found] | None
     if start.startswith("{") or (
         start.startswith("[") and (not plain or start[1:].lstrip()[:1] == "{")
     ):

@@ -64,7 +64,7 @@ def correct(
         save()
         pipeline.alerter.review(db, Changes(claims={claim: None}, moved={number}))
     else:
-        pipeline.relabel(db, post, save)
+        pipeline.relabel(db, {post.key: post}, save)
     details = {"post": number, "label": label, "value": value} | (
         {"target": target} if target else {}
     )

@@ -37,6 +37,8 @@ class Changes:
     # The posts that have joined or left a claim, changed sides, or become hostile.
     moved: set[int] = field(default_factory=set)
     edited: set[int] = field(default_factory=set)
+    # Whether a decision goes on covering a post that is no longer its case's.
+    keeps_decisions: bool = False
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,8 @@ class Alerter:
         review.look_at("conversation", changes.conversations)
         review.look_at("post", changes.posts)
         if review.cases and changes.moved:
-            decisions.withdraw(db, changes.moved, changes.edited)
+            if not changes.keeps_decisions:
+                decisions.withdraw(db, changes.moved, changes.edited)
             decisions.inherit(db, changes.moved)
             case_rows.index_sources(db, review.cases, changes.moved)
         return review.raised

@@ -8,8 +8,9 @@ from functools import cached_property
 
 from rumorwatch.alerts.cases import Alert
 from rumorwatch.errors import ContentionError
+from rumorwatch.inference.active import Pinned, pin
 from rumorwatch.pipeline import intake, labelling, threads
-from rumorwatch.pipeline.alerting import Alerter
+from rumorwatch.pipeline.alerting import Alerter, Changes
 from rumorwatch.pipeline.changes import changes_of
 from rumorwatch.pipeline.grouping import Grouper, Settled
 from rumorwatch.pipeline.labelling import Conversation, Encoded, chunks
@@ -26,7 +27,7 @@ from rumorwatch.store import targets as target_rows
 from rumorwatch.store.database import Connection, Database
 from rumorwatch_models.claims.grouping import is_checkable
 from rumorwatch_models.claims.matcher import Matcher
-from rumorwatch_models.serving.interface import Inference, Versions
+from rumorwatch_models.serving.interface import Inference
 
 _FULL_SWEEP_SECONDS = 600
 
@@ -87,31 +88,33 @@ class Pipeline:
             outcome.alerts += raised
         return outcome
 
-    def relabel(self, db: Connection, post: Post, correct: Callable[[], None]) -> None:
-        """Labels a stored post again, with all that depends on it, once `correct` has run."""
-        stored = {post.key: post}
-        conversations = _lock(db, stored, stored)
-        correct()
-        quiet = {post.key: replace(post, live=False)}  # A moderator's own act pages nobody.
-        self._settle(db, quiet, stored, conversations, [], self.models.pin())
+    def relabel(
+        self, db: Connection, posts: dict[Key, Post], correct: Callable[[], None] | None = None
+    ) -> None:
+        """Labels stored posts again, with all that depends on them, once `correct` has run.
 
-    def _pin(self) -> Versions:
-        if (versions := self.models.pin()).encoder != self._encoder:
-            renew_claims(self.database, self.models, versions.encoder)
-            self._encoder = versions.encoder
-        return versions
+        It pages nobody. Without `correct` only the model is new, which undoes no decision.
+        """
+        conversations = _lock(db, posts, posts)
+        if correct:
+            correct()
+        quiet = {key: replace(post, live=False) for key, post in posts.items()}
+        changes = self._settle(db, quiet, posts, conversations, [], pin(db, self.models))
+        self.alerter.review(db, replace(changes, keeps_decisions=not correct))
 
     def _store(self, batch: intake.Intake) -> Outcome:
         # 1. Decide what changes and encode it, holding no lock: this is the slow part.
         wanted = {post.key for _, post in batch.read}
         wanted |= {post.parent for _, post in batch.read if post.parent and not post.conversation}
         with self.database.transaction() as db:
-            known = post_rows.find(db, wanted)
+            known, pinned = post_rows.find(db, wanted), pin(db, self.models)
         changed, letters = intake.changes(batch, known)
         changed = threads.place(changed, known)
         before = {key: known[key] for key in changed if key in known}
         new = [post for key, post in changed.items() if key not in before]
-        versions = self._pin()
+        if (versions := pinned.versions).encoder != self._encoder:
+            renew_claims(self.database, self.models, versions.encoder)
+            self._encoder = versions.encoder
         encoded = labelling.encode(self.models, list(changed.values()))
 
         # 2. Posts, labels, claims, counts, alerts and outgoing messages commit together. A crash
@@ -129,7 +132,8 @@ class Pipeline:
             corrections.forget(db, edited)
             target_stances.forget(db, edited)
             target_stances.add(db, [(each.post.key, targets[name]) for each, name in about])
-            raised = self._settle(db, changed, before, conversations, unread, versions)
+            changes = self._settle(db, changed, before, conversations, unread, pinned)
+            raised = self.alerter.review(db, changes)
 
         unchanged = len(batch.read) + len(batch.letters) - len(letters) - len(changed)
         undated = sum(post.unread_date is not None for post in new)
@@ -144,8 +148,8 @@ class Pipeline:
             placed = threads.place(before, parents)
             conversations = _lock(db, placed, before)
             post_rows.update(db, list(placed.values()))
-            raised = self._settle(db, placed, before, conversations, [], self.models.pin())
-            return list(placed), raised
+            changes = self._settle(db, placed, before, conversations, [], pin(db, self.models))
+            return list(placed), self.alerter.review(db, changes)
 
     def _settle(
         self,
@@ -154,14 +158,15 @@ class Pipeline:
         before: dict[Key, Post],
         conversations: dict[Key, Conversation],
         unread: list[Encoded],
-        versions: Versions,
-    ) -> list[Alert]:
+        pinned: Pinned,
+    ) -> Changes:
         """Updates all that depends on the changed posts, whose conversations are locked.
 
         The `unread` among them are new, or have new text.
         """
         if not changed:
-            return []
+            return Changes()
+        models, versions, _ = pinned
         for key, post in changed.items():
             if post.conversation and not (key in before and before[key].conversation):
                 conversations[post.conversation].posts += 1
@@ -185,7 +190,7 @@ class Pipeline:
             known = root_posts | own
             parents = {each.post.parent for each in own.values() if each.post.parent}
             known |= recall(db, self.models, parents - known.keys(), versions)
-            labels = labelling.label(self.models, list(own.values()), known, conversations)
+            labels = labelling.label(models, list(own.values()), known, conversations)
             labels = [new.corrected(corrected.get(k)) for k, new in zip(own, labels, strict=True)]
             replaced = label_rows.replace(db, dict(zip(own, labels, strict=True)), versions.labels)
             for (key, each), new in zip(own.items(), labels, strict=True):
@@ -195,13 +200,12 @@ class Pipeline:
                     conversations[each.post.conversation].count(replaced.get(key), -1)
                     conversations[each.post.conversation].count(new, 1)
 
-        labelling.score_rumors(self.models, conversations.values(), root_posts)
+        labelling.score_rumors(models, conversations.values(), root_posts)
         for conversation in conversations.values():
             if conversation.root and (rumor := corrected.get(conversation.root, {}).get("rumor")):
                 conversation.rumor = float(rumor == "yes")
-        conversation_rows.save(db, list(conversations.values()))
+        conversation_rows.save(db, list(conversations.values()), versions.labels)
         settled = Settled(conversations, root_posts, former, unread, checkable, before.keys())
         regrouped = self._grouper.settle(db, settled, versions)
         edited = just_read & before.keys()
-        changes = changes_of(db, changed, edited, stale, conversations, regrouped)
-        return self.alerter.review(db, changes)
+        return changes_of(db, changed, edited, stale, conversations, regrouped)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -95,19 +95,29 @@ def encode(models: Inference, posts: Sequence[Post]) -> dict[Key, Encoded]:
     return {each.post.key: each for each in encode_each(models, posts)}
 
 
-def label(
-    models: Inference,
+class Context(NamedTuple):
+    """What `Inference.label` is asked."""
+
+    texts: Array
+    vectors: Array
+    places: Array
+
+
+def _root_ids(
+    posts: Sequence[Encoded], conversations: Mapping[Key, Conversation]
+) -> list[str | None]:
+    return [conversations[key].root_id if (key := own.post.conversation) else None for own in posts]
+
+
+def in_context(
     posts: Sequence[Encoded],
     known: Mapping[Key, Encoded],
     conversations: Mapping[Key, Conversation],
-) -> list[Labels]:
-    """A post's labels follow from itself, and from its parent and root if they are `known`."""
+) -> Context:
     texts = np.full((len(posts), 3), "", object)
     vectors = np.zeros((len(posts), 3, len(posts[0].vector)), np.float16)
     places = np.full(len(posts), Place.DEEPER, np.int64)
-    roots = [
-        conversations[key].root_id if (key := own.post.conversation) else None for own in posts
-    ]
+    roots = _root_ids(posts, conversations)
     for row, (own, root_id) in enumerate(zip(posts, roots, strict=True)):
         post, parent = own.post, None
         root = known[post.platform, root_id] if root_id else None
@@ -124,7 +134,18 @@ def label(
             if part:
                 texts[row, column] = part.post.text[:READ_CHARACTERS]
                 vectors[row, column] = part.vector
-    answer = models.label(texts, vectors, places)
+    return Context(texts, vectors, places)
+
+
+def label(
+    models: Inference,
+    posts: Sequence[Encoded],
+    known: Mapping[Key, Encoded],
+    conversations: Mapping[Key, Conversation],
+) -> list[Labels]:
+    """A post's labels follow from itself, and from its parent and root if they are `known`."""
+    texts, vectors, places = in_context(posts, known, conversations)
+    answer, roots = models.label(texts, vectors, places), _root_ids(posts, conversations)
     hostility = _hostility(models, texts[:, 0], answer.abuse)
     return [
         Labels(

@@ -36,8 +36,10 @@ def _sides(
     pairs = sorted(watchlist.find(posts, targets, versions), key=lambda pair: pair[0].post.text)
     with tqdm(total=len(pairs), desc="targets", unit="post", leave=False, disable=None) as progress:
         for some in chunks(pairs, 512):
-            for (each, name), (side, _) in zip(some, watchlist.reread(some, versions), strict=True):
-                sides[each.post.key, name] = side
+            for (each, name), answer in zip(
+                some, watchlist.reread(some, models, versions), strict=True
+            ):
+                sides[each.post.key, name] = answer.stance
             progress.update(len(some))
     return sides
 

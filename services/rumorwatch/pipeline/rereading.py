@@ -7,11 +7,14 @@ from contextlib import AbstractContextManager
 from datetime import UTC, datetime, timedelta
 from itertools import cycle
 
+import numpy as np
+
+from rumorwatch.inference.active import pin
 from rumorwatch.pipeline.alerting import Alerter
 from rumorwatch.pipeline.background import await_queue, in_background
 from rumorwatch.pipeline.retries import patiently
 from rumorwatch.pipeline.vectors import recall
-from rumorwatch.pipeline.watchlist import Watchlist
+from rumorwatch.pipeline.watchlist import Answer, Watchlist, answers
 from rumorwatch.store import target_stances as queue
 from rumorwatch.store import targets as target_rows
 from rumorwatch.store.database import Database
@@ -40,7 +43,9 @@ class Rereader:
 
     def step(self, last_post: int = queue.EVERY_POST) -> bool:
         """Does a little of the work on posts up to a number, and says whether there was any."""
-        busy = patiently(lambda: self._scan() | self._reread(last_post), self._stopping)
+        busy = patiently(
+            lambda: self._scan() | self._renew() | self._reread(last_post), self._stopping
+        )
         if self._stopping.is_set() or (
             busy and time.monotonic() < self._reviewed_at + _REVIEW_SECONDS
         ):
@@ -65,17 +70,38 @@ class Rereader:
             queue.add(db, [(each.post.key, target) for each, _ in found])
         return True
 
+    def _renew(self) -> bool:
+        """Answers a target's stored posts by the active version, from what was read before."""
+        with self._database.transaction() as db:
+            if not (taken := target_rows.take_stale(db)):
+                return False
+            (target, name, below), (_, versions, adaptation) = taken, pin(db, self._models)
+            old = queue.answered(db, target, below, _POSTS_A_SCAN, versions)
+            new: dict[int, Answer | None] = dict.fromkeys(each.id for each in old)
+            if read := [each for each in old if each.evidence]:
+                posts = recall(db, self._models, {each.post for each in read}, versions)
+                texts = np.array([(posts[each.post].post.text, name) for each in read], object)
+                vectors = np.stack([posts[each.post].vector for each in read])
+                evidence = np.array([each.evidence for each in read], np.float32)
+                found = answers(adaptation.toward(texts, vectors, evidence), evidence)
+                new |= zip((each.id for each in read), found, strict=True)
+            queue.answer_again(db, new, versions.labels)
+            target_rows.set_stale(db, target, old[-1].number if old else 0)
+        return True
+
     def _reread(self, last_post: int) -> bool:
         with self._database.transaction() as db:
             if not (leased := queue.lease(db, _PAIRS_A_LEASE, last_post, next(self._newest))):
                 return False
-            versions = self._models.pin()
+            models, versions, _ = pin(db, self._models)
             posts = recall(db, self._models, {job.post for job in leased}, versions)
-        answers = self._watchlist.reread([(posts[j.post], j.target) for j in leased], versions)
+        read = self._watchlist.reread([(posts[j.post], j.target) for j in leased], models, versions)
         if self._stopping.is_set():  # The private Postgres may be gone, and must not be restarted.
             return False
         with self._database.transaction() as db:
-            queue.answer(db, leased, answers, versions.labels)
+            queue.answer(
+                db, {job.id: each for job, each in zip(leased, read, strict=True)}, versions
+            )
         return True
 
     def finish(self) -> None:

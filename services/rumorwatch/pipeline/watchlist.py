@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,17 +21,30 @@ class _Target:
     probe: Array
 
 
+class Answer(NamedTuple):
+    stance: str
+    probability: float
+    evidence: list[float]
+
+
+def answers(probabilities: Array, evidence: Array) -> list[Answer]:
+    return [
+        Answer(TARGET_STANCES[each.argmax()], rounded(each.max()), seen.tolist())
+        for each, seen in zip(probabilities, evidence, strict=True)
+    ]
+
+
 class Watchlist:
-    """Holds each target's vector and probe, made once for a model version."""
+    """Holds each target's vector and probe, made once for a base model."""
 
     def __init__(self, models: Inference) -> None:
         self._models = models
-        self._versions: Versions | None = None
+        self._base = ""
         self._targets: dict[str, _Target] = {}
 
     def _ready(self, names: Sequence[str], versions: Versions) -> list[_Target]:
-        if versions != self._versions:
-            self._versions, self._targets = versions, {}
+        if versions.base != self._base:
+            self._base, self._targets = versions.base, {}
         if new := [name for name in dict.fromkeys(names) if name not in self._targets]:
             vectors = self._models.encode(texts_array(map(spoken, new))).vectors
             probes = self._models.probe(texts_array(new), vectors).probes
@@ -48,15 +62,15 @@ class Watchlist:
             yield from ((some[row], names[column]) for row, column in np.argwhere(near))
 
     def reread(
-        self, pairs: Sequence[tuple[Encoded, str]], versions: Versions
-    ) -> list[tuple[str, float]]:
-        """Each pair's stance and its probability. Copies of a post are read once."""
+        self, pairs: Sequence[tuple[Encoded, str]], models: Inference, versions: Versions
+    ) -> list[Answer]:
+        """By these `models`, which may be adapted. Copies of a post are read once."""
         keys = [(each.post.text[:READ_CHARACTERS], name) for each, name in pairs]
         distinct = dict(zip(keys, pairs, strict=True))
         targets = self._ready([name for _, name in distinct], versions)
         vectors = [
             (p.vector, t.vector) for (p, _), t in zip(distinct.values(), targets, strict=True)
         ]
-        answer = self._models.reread(np.array(list(distinct), object), np.array(vectors))
-        read = dict(zip(distinct, answer.probabilities, strict=True))
-        return [(TARGET_STANCES[read[key].argmax()], rounded(read[key].max())) for key in keys]
+        answer = models.reread(np.array(list(distinct), object), np.array(vectors))
+        read = dict(zip(distinct, answers(*answer), strict=True))
+        return [read[key] for key in keys]

@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -15,6 +16,8 @@ import psutil
 from rumorwatch.errors import UserError
 
 LOOPBACK = "127.0.0.1"
+# -P keeps the working folder's files from shadowing modules.
+SELF = (sys.executable, "-P", "-m", "rumorwatch")
 _LOG_BYTES = 20_000_000
 _START_SECONDS = 180
 

@@ -17,15 +17,12 @@ from rumorwatch.errors import UnavailableError, UserError
 from rumorwatch.inference.client import TritonModels
 from rumorwatch.settings import Settings
 from rumorwatch.stack import kafka, processes, triton
-from rumorwatch.stack.processes import LOOPBACK, Launch, Process
+from rumorwatch.stack.processes import LOOPBACK, SELF, Launch, Process
 from rumorwatch.stack.state import State, forget_state, postgres_url, read_state, with_local_servers
 from rumorwatch.store.database import connect
 from rumorwatch.stream import broker
 
 log = logging.getLogger(__name__)
-
-# -P keeps the working folder's files from shadowing modules.
-_SELF = [sys.executable, "-P", "-m", "rumorwatch"]
 
 
 @contextmanager
@@ -85,17 +82,19 @@ class _Supervisor:
         reachable = with_local_servers(settings)
         broker.create_topics(reachable.kafka)
         TritonModels(reachable.triton).pin()
-        worker = Launch([*_SELF, "worker"], {"RUMORWATCH_HOME": str(settings.home)})
+        worker = Launch([*SELF, "worker"], {"RUMORWATCH_HOME": str(settings.home)})
         names = [f"worker-{number}" for number in range(1, workers + 1)]
         for name in names:
             self._start(name, worker)
         port = settings.console.port or processes.free_port(address.PORT)
         noted = address.forget_port(settings)
         variables = {**worker.environment, "RUMORWATCH_CONSOLE_PORT": str(port)}
-        self._start("console", Launch([*_SELF, "console", "--no-link"], variables))
+        self._start("console", Launch([*SELF, "console", "--no-link"], variables))
         self._await("console", noted.exists)
         for name in names:
             self._await(name, lambda: _passes(partial(broker.is_consuming, reachable.kafka)))
+        if settings.adapt.enabled:
+            self._start("adapt", Launch([*SELF, "adapt"], worker.environment))
         log.info(
             "Rumorwatch is up. Kafka: %s  Triton: %s  Logs: %s\n"
             "Send posts with `rumorwatch ingest FILE`, and stop with `rumorwatch down`.",
@@ -137,7 +136,7 @@ def up_detached(settings: Settings, workers: int) -> None:
     with _only_stack(settings):
         file = settings.folder("logs") / "up.log"
         file.write_bytes(b"")
-    launch = Launch([*_SELF, "up", f"--workers={workers}"], {"RUMORWATCH_HOME": str(settings.home)})
+    launch = Launch([*SELF, "up", f"--workers={workers}"], {"RUMORWATCH_HOME": str(settings.home)})
     supervisor = processes.start(launch, file)
     with file.open(errors="replace") as messages:
 

@@ -109,3 +109,10 @@ def roots_under(db: Connection, kind: str) -> list[tuple[str, int, float]]:
                       greatest(0, extract(epoch FROM a.happened_at - v.created_at) / 60)::float8
                FROM conversations v JOIN alerts a USING (claim_id) WHERE a.kind = %s"""
     return db.execute(query, [kind]).fetchall()
+
+
+def cases_of(db: Connection, alerts: Sequence[int]) -> list[tuple[int, int, int]]:
+    """Each alert with its case, and that case's version."""
+    query = """SELECT a.id, c.id, c.version FROM store.alerts a
+               JOIN store.cases c ON c.id = a.case_id WHERE a.id = ANY(%s::bigint[])"""
+    return db.execute(query, [list(alerts)]).fetchall()

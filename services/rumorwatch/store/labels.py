@@ -39,6 +39,20 @@ def replace(db: Connection, labels: Mapping[Key, Labels], version: str) -> dict[
     return {row[:2]: Labels(*row[3:]) for row in old}
 
 
+def by_version(db: Connection) -> dict[str, int]:
+    return dict(
+        db.execute("SELECT model_version, count(*) FROM store.labels GROUP BY 1").fetchall()
+    )
+
+
+def others(db: Connection, version: str, after: int, most: int) -> dict[Key, int]:
+    """The next posts that another version labelled, by their numbers."""
+    query = """SELECT platform, id, number FROM (
+                   SELECT post AS number FROM store.labels WHERE post > %s AND model_version <> %s
+                   ORDER BY post LIMIT %s) k JOIN store.posts USING (number)"""
+    return {row[:2]: row[2] for row in db.execute(query, [after, version, most])}
+
+
 def place_of(db: Connection, post: int) -> tuple[bool, str | None]:
     """Whether it is a root, and its stance."""
     query = "SELECT is_root, stance FROM store.labels WHERE post = %s"

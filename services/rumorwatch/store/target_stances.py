@@ -1,12 +1,15 @@
 """A row for each post that is about a target. Those with no stance yet are a leased queue."""
 
-from collections.abc import Collection, Sequence
+import json
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from rumorwatch.pipeline.watchlist import Answer
 from rumorwatch.posts import Key
 from rumorwatch.store.database import Connection, columns
 from rumorwatch.store.posts import BY_KEY
+from rumorwatch_models.serving.interface import Versions
 
 EVERY_POST = 2**63 - 1
 # How long the work of a reader that died waits for another.
@@ -17,6 +20,14 @@ class Job(NamedTuple):
     id: int
     post: Key
     target: str
+
+
+class Old(NamedTuple):
+    id: int
+    number: int
+    post: Key
+    # None if another base model read the post.
+    evidence: list[float] | None
 
 
 def _counted(change: str) -> str:
@@ -73,16 +84,49 @@ def lease(db: Connection, most: int, last_post: int, newest: bool) -> list[Job]:
     return [Job(job, (platform, post), target) for job, platform, post, target in rows.fetchall()]
 
 
-def answer(
-    db: Connection, jobs: Sequence[Job], answers: Sequence[tuple[str, float]], version: str
-) -> None:
-    """A row that has an answer, from another reader or from a moderator, keeps it."""
+def answer(db: Connection, answers: Mapping[int, Answer], versions: Versions) -> None:
+    """By job. A row that has an answer, from another reader or from a moderator, keeps it."""
     change = f"""UPDATE store.target_stances s
-                 SET stance = k.stance, probability = k.probability, model_version = %s
-                 FROM unnest(%s::bigint[], %s::text[], %s::real[]) AS k (id, stance, probability)
+                 SET stance = k.stance, probability = k.probability, evidence = k.evidence,
+                     model_version = %s, base = %s
+                 FROM json_to_recordset(%s) AS k (
+                     id bigint, stance text, probability real, evidence real[])
                  WHERE s.id = k.id AND s.stance IS NULL
                  RETURNING post, target, -1, {_is("s", "favor")}, {_is("s", "against")}"""
-    db.execute(_counted(change), [version, [job.id for job in jobs], *columns(answers, 2)])
+    rows = [{"id": job} | each._asdict() for job, each in answers.items()]
+    db.execute(_counted(change), [versions.labels, versions.base, json.dumps(rows)])
+
+
+def answered(db: Connection, target: int, below: int, most: int, versions: Versions) -> list[Old]:
+    """Locks the next stances that another version gave, the newest first."""
+    rows = db.execute(
+        """SELECT s.id, post, p.platform, p.id, CASE WHEN base = %s THEN evidence END
+           FROM (SELECT * FROM store.target_stances
+                 WHERE target = %s AND post < %s AND stance IS NOT NULL
+                   AND model_version IS DISTINCT FROM %s
+                 ORDER BY post DESC LIMIT %s FOR UPDATE) s
+           JOIN store.posts p ON p.number = post ORDER BY post DESC""",
+        [versions.base, target, below, versions.labels, most],
+    )
+    return [Old(job, number, (platform, post), read) for job, number, platform, post, read in rows]
+
+
+def answer_again(db: Connection, answers: Mapping[int, Answer | None], version: str) -> None:
+    """By job, for locked rows. With None a row goes back into the queue. A correction stands."""
+    change = f"""UPDATE store.target_stances s SET model_version = %s,
+                     stance = CASE WHEN was.corrected THEN s.stance ELSE k.stance END,
+                     probability = CASE WHEN was.corrected THEN 1 ELSE k.probability END
+                 FROM unnest(%s::bigint[], %s::text[], %s::real[]) AS k (id, stance, probability),
+                      LATERAL (SELECT stance, EXISTS (
+                          SELECT FROM store.corrections c
+                          WHERE (c.post, c.label, c.target) = (o.post, 'target', o.target)
+                          ) AS corrected FROM store.target_stances o WHERE id = k.id) was
+                 WHERE s.id = k.id
+                 RETURNING post, target, (s.stance IS NULL)::int,
+                           {_is("s", "favor")} - {_is("was", "favor")},
+                           {_is("s", "against")} - {_is("was", "against")}"""
+    rows = ((job, *(each[:2] if each else (None, None))) for job, each in answers.items())
+    db.execute(_counted(change), [version, *columns(rows, 3)])
 
 
 def correct(db: Connection, post: Key, target: int, stance: str) -> None:
@@ -98,12 +142,13 @@ def correct(db: Connection, post: Key, target: int, stance: str) -> None:
 
 
 def take_unseen_counts(db: Connection, most: int) -> list[tuple[int, datetime]]:
-    """Not those of a target whose scan goes on, since what is usual for it is not known yet."""
+    """Not those of a target that is being scanned or answered again: its usual is not known yet."""
     return db.execute(
         """UPDATE store.target_counts n SET unseen = false FROM (
                SELECT target, at FROM store.target_counts
                WHERE unseen AND (
-                   SELECT wanted_from >= scanned_from FROM store.targets WHERE id = target)
+                   SELECT wanted_from >= scanned_from AND stale_below = 0
+                   FROM store.targets WHERE id = target)
                ORDER BY target, at LIMIT %s FOR UPDATE SKIP LOCKED) k
            WHERE (n.target, n.at) = (k.target, k.at) RETURNING n.target, n.at""",
         [most],
@@ -117,7 +162,8 @@ def waiting(db: Connection, last_post: int, since: datetime) -> int:
     """
     ((count,),) = db.execute(
         """SELECT (SELECT count(*) FROM store.target_stances WHERE stance IS NULL AND post <= %s)
-                + (SELECT count(*) FROM store.targets WHERE wanted_from < scanned_from)
+                + (SELECT count(*) FROM store.targets
+                   WHERE wanted_from < scanned_from OR stale_below > 0)
                 + (SELECT count(*) FROM store.target_counts WHERE unseen AND at < %s)""",
         [last_post, since],
     ).fetchall()

@@ -5,6 +5,7 @@ from typing import Any
 from rumorwatch.errors import UserError
 from rumorwatch.posts import Key
 from rumorwatch.store.database import Connection
+from rumorwatch.store.target_stances import EVERY_POST
 from rumorwatch.targets import MAX_TARGETS
 from rumorwatch_models.targets.names import target_key
 
@@ -16,6 +17,10 @@ _LOCK = "hashtext('rumorwatch targets')"
 def watched(db: Connection) -> dict[str, int]:
     """Ids by name. The list stays as it is until the transaction ends."""
     db.execute(f"SELECT pg_advisory_xact_lock_shared({_LOCK})")
+    return listed(db)
+
+
+def listed(db: Connection) -> dict[str, int]:
     return dict(db.execute("SELECT name, id FROM store.targets ORDER BY id").fetchall())
 
 
@@ -71,6 +76,23 @@ def take_unscanned(db: Connection, most: int) -> tuple[int, str, list[Key]] | No
     reached = posts[-1][0] if len(posts) == most else wanted_from
     db.execute("UPDATE store.targets SET scanned_from = %s WHERE id = %s", [reached, target])
     return target, name, [post[1:] for post in posts]
+
+
+def outdate(db: Connection) -> None:
+    """Has every stored stance answered again, unless the active version gave it."""
+    db.execute("UPDATE store.targets SET stale_below = %s", [EVERY_POST])
+
+
+def take_stale(db: Connection) -> tuple[int, str, int] | None:
+    """A target, and the post number below which its stances are stale. It stays locked."""
+    return db.execute(
+        """SELECT id, name, stale_below FROM store.targets
+           WHERE stale_below > 0 LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED"""
+    ).fetchone()
+
+
+def set_stale(db: Connection, target: int, below: int) -> None:
+    db.execute("UPDATE store.targets SET stale_below = %s WHERE id = %s", [below, target])
 
 
 def summaries(db: Connection) -> list[tuple[Any, ...]]:

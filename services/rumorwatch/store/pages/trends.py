@@ -40,6 +40,9 @@ class Trends(BaseModel):
     sampled: int
     earlier_sampled: int
     topics: list[Trend]
+    mixed: bool = Field(
+        description="Whether the posts have the topics of different models. None is then `rising`."
+    )
     rising_terms: list[Trend]
     common_terms: list[Trend]
     examples: list[posts.Post] = Field(description="Recent posts of the topic or term asked for.")
@@ -49,6 +52,7 @@ class _Read(NamedTuple):
     number: int
     topic: str
     terms: set[str]
+    version: str
 
 
 def _back_from(db: Connection, end: datetime, count: int) -> tuple[datetime, int]:
@@ -61,7 +65,7 @@ def _back_from(db: Connection, end: datetime, count: int) -> tuple[datetime, int
 
 def _sample(db: Connection, start: datetime, end: datetime) -> list[_Read]:
     """All of a small period. Of a large one, some posts from each slice of it."""
-    query = f"""SELECT number, l.topic, left(text, 400)
+    query = f"""SELECT number, l.topic, left(text, 400), l.model_version
                 FROM generate_series(0, %(slices)s - 1) AS k, LATERAL (
                     SELECT number, text FROM store.posts
                     WHERE {_AT} >= %(start)s + k * %(step)s
@@ -72,8 +76,8 @@ def _sample(db: Connection, start: datetime, end: datetime) -> list[_Read]:
     values = {"start": start, "step": (end - start) / slices, "slices": slices}
     rows = db.execute(query, values | {"each": _SAMPLE // slices + 1}).fetchall()
     return [
-        _Read(number, topic, set(_TERM.findall(text.lower().replace("’", "'"))) - _IGNORED)
-        for number, topic, text in rows
+        _Read(number, topic, set(_TERM.findall(text.lower().replace("’", "'"))) - _IGNORED, version)
+        for number, topic, text, version in rows
     ]
 
 
@@ -86,6 +90,12 @@ def _compare(now: Counter[str], before: Counter[str], sizes: Sequence[int]) -> d
         grew = count / sizes[0] - before[name] / max(sizes[1], 1)
         rises[name] = grew / error if error and sizes[1] and count >= 5 else 0
     return rises
+
+
+def _are_mixed(db: Connection, versions: set[str]) -> bool:
+    query = """SELECT count(DISTINCT coalesce(digests ->> 'topics', base, version))
+               FROM unnest(%s::text[]) AS version LEFT JOIN store.versions USING (version)"""
+    return bool(db.execute(query, [list(versions)]).fetchall()[0][0] > 1)
 
 
 def trends(db: Connection, topic: str, term: str) -> Trends | None:
@@ -118,6 +128,8 @@ def trends(db: Connection, topic: str, term: str) -> Trends | None:
         return first, second
 
     topics = ranked(*(Counter(p.topic for p in each if p.topic != NO_TOPIC) for each in samples))
+    if mixed := _are_mixed(db, {post.version for sample in samples for post in sample}):
+        topics = [], [each.model_copy(update={"rising": False}) for each in topics[1]]
     terms = ranked(*(Counter(t for p in each for t in p.terms) for each in samples))
     examples = [post.number for post in samples[0] if post.topic == topic or term in post.terms]
     return Trends(
@@ -127,6 +139,7 @@ def trends(db: Connection, topic: str, term: str) -> Trends | None:
         sampled=sizes[0],
         earlier_sampled=sizes[1],
         topics=list({each.name: each for each in (*topics[0], *topics[1])}.values())[:_SHOWN],
+        mixed=mixed,
         rising_terms=terms[0],
         common_terms=terms[1],
         examples=posts.by_numbers(db, sorted(examples, reverse=True)[:20]),

@@ -1,0 +1,1 @@
+"""The adaptation worker: notice, retrain, test, promote."""
