@@ -8,12 +8,13 @@ import psycopg
 from psycopg.rows import dict_row
 from support import assert_same_labels, records
 
+from rumorwatch.adaptation.rounds import run_round
 from rumorwatch.alerts.rulefile import parse_rules
 from rumorwatch.delivery.channels import Channel, signing_secret
 from rumorwatch.library.evidence import Source
 from rumorwatch.library.importing import Importer
 from rumorwatch.library.reading import read_source
-from rumorwatch.moderation import deciding
+from rumorwatch.moderation import corrections, deciding
 from rumorwatch.pipeline import intake
 from rumorwatch.pipeline.alerting import Alerter
 from rumorwatch.pipeline.batches import Pipeline
@@ -93,6 +94,17 @@ class Store:
 
     def feed(self, *posts):
         return self.pipeline.process(records(*posts))
+
+    def adapt(self, **options):
+        """Reads what waits, runs a round, and answers again what it has changed."""
+        self.rereader().finish()
+        ending = run_round(lambda: self.url, self.models, self.models.folder, **options)
+        self.rereader().finish()
+        return ending
+
+    def correct(self, name, label, value, target=None, moderator="mod"):
+        change = self.number(name), label, value, target, moderator
+        self.do(corrections.correct, self.pipeline, *change)
 
     def use_rules(self, text):
         self.rules = parse_rules(text.encode())

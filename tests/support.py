@@ -15,6 +15,8 @@ import psutil
 
 from rumorwatch.records import Record
 from rumorwatch.settings import Settings
+from rumorwatch_models.labels import TARGET_STANCES
+from rumorwatch_models.sets.written import Patterns
 
 DEMO = Path(__file__).with_name("threads.jsonl")
 DEMO_POSTS = [json.loads(line) for line in DEMO.read_text().splitlines()]
@@ -71,6 +73,21 @@ def thread(name, author="ann", **fields):
         | {"parent_id": post["parent_id"] and f"{name}{post['parent_id']}"}
         for post in DEMO_POSTS
         if post["id"].partition("-")[0] == "c1"
+    ]
+
+
+def opinions(name, count, seed=0):
+    """Made-up posts that name a target. Each one's id starts with its stance."""
+    patterns, chance = Patterns("named"), random.Random(seed)
+    written = {side: patterns.write(side, 4 * count) for side in TARGET_STANCES}
+    asides = Patterns("everyday").write("chat", 4 * count)
+    return [
+        {
+            "id": f"{side} {seed} {number}",
+            "text": f"{chance.choice(written[side]).replace('NAME', name)} {chance.choice(asides)}",
+        }
+        for number in range(count)
+        for side in [TARGET_STANCES[number % 3]]
     ]
 
 

@@ -40,7 +40,7 @@ def test_nothing_is_open_without_login_and_each_role_has_its_limits(console):
             assert nobody.request(method, path).status_code == 401, path
         if method != "GET" and not path.startswith(OWN):
             assert viewer.request(method, path).status_code == 403, path
-        if path.startswith(("/api/users", "/api/channels/")):
+        if path.startswith(("/api/users", "/api/channels/", "/api/models/")):
             assert moderator.request(method, path).status_code == 403, path
     for route in pages.router.routes:
         assert (

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 from outside import TOOT
 from playwright.sync_api import expect, sync_playwright
-from support import DEMO_POSTS, INSULTS, RUMOR, dated, just_now, thread
+from support import DEMO_POSTS, INSULTS, RUMOR, dated, just_now, opinions, thread
 
 expect.set_options(timeout=30_000)
 
@@ -158,6 +158,29 @@ def test_an_admin_invites_a_moderator_who_sets_a_password_and_files_a_report(
     expect(page.locator(".words .topic", has_text="zorblat")).to_be_visible()
     button(page, "Report to our-server").click()
     expect(page.get_by_text("new filed report 48914")).to_be_visible()
+
+
+def test_a_target_is_taught_from_its_queue_and_a_version_is_rolled_back(console, visit):
+    store = console.store
+    store.watch("the ferry")
+    store.feed(*opinions("the ferry", 70))
+    store.adapt()
+    page = visit(console.link("admin"))
+    page.get_by_role("link", name="Models").click()
+    expect(page.get_by_role("row", name="Hillary Clinton")).to_contain_text("%")
+    page.get_by_role("link", name="the ferry").click()
+    first = page.locator(".post .text").first.inner_text()
+    button(page, "against").first.click()
+    expect(page.locator(".post .text").first).not_to_have_text(first)
+    assert store.rows("SELECT text, value FROM training_labels") == [
+        {"text": first, "value": "against"}
+    ]
+    page.get_by_role("link", name="Models").click()
+    button(page, "Use this one").click()
+    expect(page.locator(".made", has_text="The base model")).to_contain_text("active")
+    button(page, "Pin").click()
+    button(page, "Unpin").wait_for()
+    assert "pinned" in store.adapt().said
 
 
 def test_the_demo_ends_in_the_console_with_every_kind_and_fits_a_phone_in_the_dark(home, visit):

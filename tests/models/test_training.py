@@ -13,7 +13,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 from transformers import BertConfig, BertForSequenceClassification, PreTrainedTokenizerFast
 
 from rumorwatch.cli.learning import PART_NAMES, TASK_NAMES
-from rumorwatch.evaluation import score_alerts
+from rumorwatch.evaluation import score_alerts, score_new_events
 from rumorwatch_models.corpora import ROOTS_ONLY_EVENTS, TEST_EVENTS, TRAINING_EVENTS, DataFolder
 from rumorwatch_models.errors import ModelError
 from rumorwatch_models.evaluation.tasks import TASKS
@@ -95,6 +95,9 @@ def data(tmp_path_factory):
         files[f"rumoureval2019/{split}"] = threads(split)
         files[f"tweeteval-offensive/{split}"] = posts(split, ("not-offensive", "offensive"))
         files[f"fever/{split}"] = pairs(split)
+    for name in ("books", "music", "toys"):
+        for split in ("train", "test", "unlabeled"):
+            files[f"fdu-mtl/{name}.{split}"] = posts(name, ("negative", "positive"))
     files["liar/train"], files["liar/test"] = posts("liar"), posts("liar")
     library = [{"id": n, "claim": text(), "title": text()} for n in range(90)]
     files["checkthat2020-matching/factchecks"] = library
@@ -221,9 +224,17 @@ def test_the_default_rules_are_scored_in_a_scratch_database(trained, data, defau
     assert everyday[0] > 0  # Half of these made-up threads are rumors.
 
 
+def test_learning_from_decisions_is_scored_on_the_other_roots(trained, data, defaults, monkeypatch):
+    monkeypatch.setattr("rumorwatch.evaluation._DECIDED", 2)
+    (table,) = score_new_events(trained, defaults.cache, data)
+    assert len(table.rows) == 3
+    assert all(score > 85 for row in table.rows.values() for score in row), table
+
+
 @pytest.mark.parametrize("task", TASKS)
 def test_each_task_is_scored_and_the_served_models_have_learned(trained, data, task, monkeypatch):
-    monkeypatch.setattr("rumorwatch_models.evaluation.transfer.SEEDS", 1)
+    for module in ("transfer", "adaptation", "reviews"):
+        monkeypatch.setattr(f"rumorwatch_models.evaluation.{module}.SEEDS", 1)
     tables = list(TASKS[task](Features(trained), data))
     for table in tables:
         assert len(table.rows) > 1
@@ -239,7 +250,7 @@ def test_a_model_with_the_graph_is_served_on_the_cpu_path_and_uses_it(trained, t
     built.read = trained.read
     with_graph = trained.reread(texts, vectors).probabilities
     np.testing.assert_allclose(built.reread(texts, vectors).probabilities, with_graph, atol=1e-4)
-    built._catalogue.commonsense._ids.clear()
+    built._loaded.catalogue.commonsense._ids.clear()
     assert not np.array_equal(built.reread(texts, vectors).probabilities, with_graph)
 
 
@@ -262,7 +273,7 @@ def test_a_finished_run_is_not_repeated_and_other_parts_refit_only_the_heads(
 
 
 def test_the_command_line_names_every_part_and_task():
-    assert (set(PART_NAMES), TASK_NAMES) == (PARTS, (*TASKS, "alerts"))
+    assert (set(PART_NAMES), TASK_NAMES) == (PARTS, (*TASKS, "alerts", "new-events"))
 
 
 def test_no_label_on_a_semeval_target_reaches_the_encoder_the_reader_or_the_general_pairs(data):

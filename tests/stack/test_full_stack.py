@@ -1,11 +1,14 @@
 """Real Kafka, Triton and Postgres, started by `rumorwatch up`, and broken on purpose."""
 
+import itertools
 import json
 import os
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
+from subprocess import PIPE
 
 import httpx
 import numpy as np
@@ -25,6 +28,7 @@ from support import (
     conversations,
     eventually,
     just_now,
+    opinions,
     write_lines,
 )
 
@@ -42,6 +46,7 @@ def stack(tmp_path_factory, defaults):
     folder = tmp_path_factory.mktemp("stack")
     # Triton runs in another folder, through a shell, with a Python that expects ASCII paths.
     home = Home(folder / "the café's home", RUMORWATCH_MODELS_FOLDER=os.path.relpath(SHIPPED))
+    home.environment["RUMORWATCH_ADAPT_MINUTES"] = "600"  # The tests say when a round runs.
     defaults.cache.mkdir(parents=True, exist_ok=True)
     (folder / "the café's cache").symlink_to(defaults.cache)
     home.environment["RUMORWATCH_CACHE"] = str(folder / "the café's cache")
@@ -197,6 +202,56 @@ def test_a_kill_in_mid_stream_loses_nothing_and_doubles_nothing(stack, tmp_path,
     assert rows(stack, RECOUNT_CLAIMS) == []
     counted = rows(stack, f"SELECT sum(posts) FROM conversations WHERE platform = '{victim}'")
     assert counted == [{"sum": sum(bool(post["conversation_id"]) for post in expected.values())}]
+
+
+def test_a_version_is_promoted_under_load_with_no_failed_request(stack, tmp_path):
+    children = read_state(stack.settings).children
+    client = TritonModels(with_local_servers(stack.settings).triton)._client
+    stack.run("targets", "add", "the ferry", "--recent=0")
+    sided = [post | {"platform": "adapted"} for post in opinions("the ferry", 70)]
+    stack.run("ingest", write_lines(tmp_path / "sided.jsonl", *sided), "--wait")
+    labelled = ({"text": text, "abuse": text in INSULTS} for text in (*INSULTS, "Good morning"))
+    stack.run("models", "sources", "add", write_lines(tmp_path / "labels.jsonl", *labelled))
+
+    ingest, round_ = (
+        stack.start("ingest", "-", "--wait", stdin=PIPE),
+        stack.start("adapt", "--once"),
+    )
+    for number in itertools.count():
+        ended, post = round_.poll() is not None, {"platform": "meanwhile", "id": number}
+        ingest.stdin.write(json.dumps(post | {"text": INSULTS[number % 3]}).encode() + b"\n")
+        ingest.stdin.flush()
+        if ended:
+            break
+        time.sleep(0.02)
+    ingest.stdin.close()
+    assert (round_.returncode, ingest.wait(90)) == (0, 0)
+    (active,) = rows(stack, "SELECT * FROM model_versions WHERE active")
+    assert {"abuse", "target the ferry"} <= set(active["adapted"])
+    versions = [
+        row["model_version"]
+        for _, row in sorted(stored(stack, "meanwhile").items(), key=lambda each: int(each[0]))
+    ]
+    assert (versions[0], versions[-1], len(versions)) == (
+        active["base"],
+        active["model_version"],
+        number + 1,
+    )
+    assert read_state(stack.settings).children == children
+    assert not any(
+        each.inference_stats.fail.count for each in client.get_inference_statistics().model_stats
+    )
+
+    # A new Triton knows nothing of the version, and answers by it all the same.
+    psutil.Process(children["triton"].pid).kill()
+    later = [post | {"platform": "later"} for post in opinions("the ferry", 12, seed=1)]
+    stack.run("ingest", file := write_lines(tmp_path / "later.jsonl", *later), "--wait")
+    expected = {post["id"]: post for post in stack.json("label", file, "--target=the ferry")}
+    for post in expected.values():
+        del post["claim_id"], post["claim_side"]
+    assert_same_labels(stored(stack, "later"), expected)
+    assert {post["model_version"] for post in expected.values()} == {active["model_version"]}
+    stack.run("targets", "remove", "the ferry")
 
 
 def test_every_server_listens_on_loopback_only(stack):

@@ -102,7 +102,8 @@ def _disagreement(domain: Domain, groundwork: Shift) -> float:
 
 def _listed(domain: Domain, stream: Rows, use: Use) -> Source:
     centres = (selection.centre(rows.meanings) for rows in (domain.rows, stream))
-    return Source(domain.name, len(domain), selection.distance(*centres) if stream else None, use)
+    name = domain.name if domain.fresh else f"{domain.name}, earlier"
+    return Source(name, len(domain), selection.distance(*centres) if stream else None, use)
 
 
 def learn(lesson: Lesson, active: Shift | None, report: Report) -> Shift | None:
@@ -114,12 +115,12 @@ def learn(lesson: Lesson, active: Shift | None, report: Report) -> Shift | None:
     report.posts, report.branch, candidate, own = len(stream), work.branch, None, sound
     for suspect in (None, *fresh[:_SUSPECTS]):
         others = [domain for domain in sound if domain is not suspect]
-        shift = add_labels(lesson, work.shift, others)
+        shift = add_labels(lesson, start := work.beside(others), others)
         scores = [
-            *_on_own_labels(lesson, work.shift, others, active),
+            *_on_own_labels(lesson, start, others, active),
             *_on_old_domains(lesson, shift, active),
             *(
-                _on_sure_answers(stream, shift, work.shift)
+                _on_sure_answers(stream, shift, start)
                 if others
                 else _on_sure_answers(_undisputed(stream), shift, None)
             ),

@@ -23,6 +23,8 @@ PARTS = frozenset({"selection", "adaptor", "contrast", "ensemble", "teacher", "v
 
 # The shares of the pair model, of the sources' ensemble, and of VTN's move.
 _READER, _ENSEMBLE, _VTN = 0.5, 0.1, 0.25
+# How far the pair model must move a target's shares of stances for all its teaching to be needed.
+_BIASED, _MANY_LABELS = 0.15, 100
 # One in so many rows of an old domain is only ever tested on.
 _TESTED = 3
 
@@ -45,10 +47,12 @@ class _Plan(NamedTuple):
 
 
 _PLANS: dict[Task, _Plan] = {
-    "target": _Plan(_Smoothing(Costs(100, 3), 2, 0.35), Costs(10, 0.3, 0.5), 10),
-    # These apply to every domain. They read no words, so that the old ones can test them whole.
+    "target": _Plan(_Smoothing(Costs(100, 3), 2, 0.35), Costs(10, 0.3, 0.5), 25),
     # On the old events, which the encoder learned from, its traits look better than they are.
-    "rumor": _Plan(_Smoothing(Costs(30, traits=0), 3, 0.5), Costs(10, traits=0), 150, local=True),
+    "rumor": _Plan(
+        _Smoothing(Costs(30, traits=0), 3, 0.5), Costs(100, 0.05, traits=0), 40, local=True
+    ),
+    # These two read no words: they answer for every post, and the old domains have none to test.
     "abuse": _Plan(None, Costs(10), 150),
     "stance": _Plan(None, Costs(10), 150),
 }
@@ -85,8 +89,14 @@ class Groundwork:
     """What is learned before any label of the subject's own."""
 
     shift: Shift
+    # The share of it that is used while no label bears it out.
+    need: float = 1
     branch: selection.Branch | None = None
     sources: list[Source] = field(default_factory=list)
+
+    def beside(self, own: Sequence[Domain]) -> Shift:
+        borne_out = min(1, sum(map(len, own)) / _MANY_LABELS)
+        return self.shift * (self.need + (1 - self.need) * borne_out)
 
 
 def tested(domain: Domain) -> Domain:
@@ -145,6 +155,10 @@ def lay_groundwork(lesson: Lesson) -> Groundwork:
     work, classes = Groundwork(Shift.zero(stream)), np.eye(stream.classes, dtype=np.float32)
     if lesson.unseen and "teacher" in parts:
         work.shift.dense[len(classes) : 2 * len(classes)] = _READER * classes
+        # Post by post the two err about as often. The pair model's worth is in mending a head
+        # that leans one way on the whole target.
+        before, after = (softmax((work.shift * k).logits(stream)).mean(0) for k in (0, 1 / _READER))
+        work.need = min(1, float(np.abs(after - before).sum()) / 2 / _BIASED) ** 2
     if not lesson.transfers:
         return work
     sources = [_trained(each) if each in lesson.old else each for each in lesson.sources]

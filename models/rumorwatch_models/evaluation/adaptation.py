@@ -45,11 +45,11 @@ _MORE_ABLATIONS = {
 class HeldOut:
     """One target, as a team that has just begun to watch it would have it."""
 
-    def __init__(self, features: Features, data: DataFolder, target: str) -> None:
+    def __init__(self, features: Features, data: DataFolder, target: str, seed: int) -> None:
         self._features, self._design = features, Design(RECIPES["shipped"].parts)
         labelled = targets.pairs(data, "semeval2016-stance/train")
         others = general_pairs(features, data) + [p for p in labelled if p.target != target]
-        self._network = fit_network(features, self._design, others, [])
+        self._network = fit_network(features, self._design, others, [], seed)
         domains = target_domains(features, data, self._evidence)
         self._sources = [domain for domain in domains if domain.target != target]
         self._named = features.vectors([spoken(target)])[0]
@@ -134,12 +134,12 @@ def score_new_targets(features: Features, data: DataFolder) -> Iterator[Table]:
     without: dict[str, list[float]] = {}
     labelled: dict[str, list[float]] = {}
     for target, test in tqdm(tests.items(), "targets", leave=False, disable=None):
-        held, halves = HeldOut(features, data, target), (test[::2], test[1::2])
+        halves = test[::2], test[1::2]
         # Trump has no training file, so each half of his test file is the pool for the other.
         trials = [(train[target], test)] if target in train else [halves, halves[::-1]]
         gold = np.concatenate([stances(scored) for _, scored in trials])
         for seed in range(SEEDS):
-            stream = train.get(target, unlabelled)
+            held, stream = HeldOut(features, data, target, seed), train.get(target, unlabelled)
             for name, guesses in unlabelled_guesses(held, stream, test, seed).items():
                 without.setdefault(name, []).append(f_avg(stances(test), guesses))
             parts = [labelled_guesses(held, pool, scored, seed) for pool, scored in trials]

@@ -60,7 +60,7 @@ class Example(NamedTuple):
 
 
 def _plain(text: str) -> str:
-    return re.sub(r"[^\w.]|_", "", text.lower())
+    return re.sub(r"(?!^-\d)[^\w.]|_", "", text.lower())
 
 
 def _fields_of(row: Row) -> Row | None:

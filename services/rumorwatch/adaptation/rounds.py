@@ -15,6 +15,7 @@ from rumorwatch.pipeline.retries import patiently
 from rumorwatch.store import audit, lessons, rounds, versions
 from rumorwatch.store.database import Connection, Database
 from rumorwatch_models.adaptation.reports import Report
+from rumorwatch_models.errors import ModelError
 from rumorwatch_models.folder import ModelFolder
 from rumorwatch_models.serving.interface import Inference
 
@@ -106,7 +107,11 @@ def _run(database: Database, models: Inference, folder: ModelFolder, again: bool
     except BaseException as error:
         failed = isinstance(error, Exception)
         # Only our own messages are known to hold no post text.
-        said = str(error) if isinstance(error, UnavailableError) else type(error).__name__
+        said = (
+            str(error)
+            if isinstance(error, UnavailableError | ModelError)
+            else f"{type(error).__name__}; see the log."
+        )
         end = partial(rounds.end, error=said if failed else None)
         with suppress(UnavailableError), database.transaction() as db:
             end(db, number, "failed" if failed else "interrupted", reports)

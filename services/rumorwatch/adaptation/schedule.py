@@ -25,8 +25,9 @@ def adapting(settings: Settings, at_once: bool = False) -> Iterator[None]:
         if stopping.wait(next(waits, seconds)):
             return False
         command = [*SELF, "adapt", "--once", "--scheduled"]
+        # In a session of its own, so that Ctrl-C reaches only the process that will stop it.
         with subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=2, env=environment
+            command, stdin=subprocess.DEVNULL, stdout=2, env=environment, start_new_session=True
         ) as child:
             while child.poll() is None and not stopping.wait(0.2):
                 pass

@@ -61,7 +61,7 @@ class Candidate:
     def _study_shift(self, work: Work, report: Report) -> None:
         subject, gatherer = work.subject, self.gatherer
         stream, numbers = gatherer.stream(subject)
-        own = gatherer.own(subject, self.learned.get(subject.name, {}))
+        own = gatherer.own(subject, before := self.learned.get(subject.name, {}))
         parts = [domain.rows for domain in own] if len(numbers) < FEWEST_POSTS else []
         parts = [stream, *parts] if stream else parts
         lesson = self._lesson(subject, Rows.joined(parts), own) if parts else None
@@ -69,12 +69,15 @@ class Candidate:
             shift = learn(lesson, self.adaptation.shifts.get(subject.name), report)
             uses = (source.use for source in report.sources)
             used = [domain for domain, use in zip(own, uses, strict=False) if use == "own"]
-            refused = len(used) < len(own) and not any(domain.fresh for domain in used)
+            times = sorted((gatherer.newest[domain], domain.name) for domain in used)
+            learned = {name: at for at, name in times}
+            refused = len(used) < len(own) and learned == before
             if refused and not (work.restudy and lesson.learns_without_labels):
                 report.passed, report.note = False, "None of the new labels could be used."
             elif shift:
-                newest = sorted((gatherer.newest[domain], domain.name) for domain in used)
-                self._set(subject.name, shift, {name: at for at, name in newest})
+                self._set(
+                    subject.name, shift if used or lesson.learns_without_labels else None, learned
+                )
         else:
             report.note = "There is nothing to learn it from, so the base model answers."
             self._set(subject.name, None, {})
