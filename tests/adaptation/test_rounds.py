@@ -27,7 +27,8 @@ FERRY = "the ferry"
 RECOUNT_TARGETS = """
     SELECT t.target FROM targets t JOIN store.targets n ON n.name = t.target
     WHERE (t.favor, t.against, t.waiting) <> (
-        SELECT sum(favor), sum(against), sum(unread) FROM store.target_counts WHERE target = n.id)"""
+        SELECT sum(favor), sum(against), sum(unread) FROM store.target_counts
+        WHERE target = n.id)"""
 
 
 def active(store):
@@ -126,6 +127,7 @@ def test_drift_is_noticed_and_more_of_the_same_or_a_flood_is_not(store):
     store.rows("UPDATE store.posts SET created_at = '2020-01-01' WHERE created_at IS NULL")
     stream("bbb", reports)
     assert pending(store)["topics"].startswith("the stream has drifted")
+    assert store.adapt().reports[0].passed
 
     mixed = store.do(trends, "", "")
     assert mixed.mixed

@@ -65,6 +65,11 @@ class Rows:
         texts, vectors, evidence = map(np.concatenate, columns)
         return Rows(texts, vectors, evidence, parts[0].classes)
 
+    def among(self, others: Sequence["Rows"]) -> Array:
+        """Whether each post is one of theirs."""
+        texts = {text for rows in others for text in rows.texts}
+        return np.array([text in texts for text in self.texts], bool)
+
     @property
     def logits(self) -> Array:
         return self.evidence[:, : self.classes]

@@ -202,9 +202,10 @@ def add_labels(lesson: Lesson, groundwork: Shift, own: Sequence[Domain]) -> Shif
     labels, rows = np.concatenate([d.labels for d in own]), Rows.joined([d.rows for d in own])
     weights = class_weights(labels, np.concatenate([domain.weights for domain in own]))
     total = plan.anchor * max(1, weights.sum() / 300)
+    rest = stream[~stream.among([rows])]
     taught = [
         Taught(rows, np.eye(rows.classes)[labels], weights),
-        _holding(stream, groundwork.logits(stream), total),
+        _holding(rest, groundwork.logits(rest), total * len(rest) / max(len(stream), 1)),
         *_old_rows(lesson, 1, max(total, weights.sum())),
     ]
     return groundwork + fit_shift(taught, groundwork, plan.own)

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-import numpy as np
-
 from rumorwatch.adaptation.gathering import Gatherer, task_of
 from rumorwatch.adaptation.noticing import Subject, Work
 from rumorwatch.store.versions import Learned
@@ -82,7 +80,7 @@ class Candidate:
             report.note = "There is nothing to learn it from, so the base model answers."
             self._set(subject.name, None, {})
         if subject.watched and stream:
-            labelled = np.isin(stream.texts, [text for each in own for text in each.rows.texts])
+            labelled = stream.among([each.rows for each in own])
             shift = self.adaptation.shifts.get(subject.name)
             self.queues[subject.watched] = numbers[
                 worth_labelling(stream, shift, labelled)
