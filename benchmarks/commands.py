@@ -57,7 +57,7 @@ class Home:
 
 
 @contextmanager
-def _stack(home: Home, workers: int) -> Iterator[None]:
+def stack(home: Home, workers: int) -> Iterator[None]:
     try:
         home.run("up", "--detach", f"--workers={workers}")
         yield
@@ -83,7 +83,7 @@ def main() -> None:
             if way == "label":
                 seconds = home.run(way, file, *(f"--target={name}" for name in options.target))
             elif way == "stack":
-                with _stack(home, options.workers):
+                with stack(home, options.workers):
                     seconds = home.run("ingest", "--wait", file)
             else:
                 seconds = home.run(way, file)
