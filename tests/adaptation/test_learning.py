@@ -211,3 +211,10 @@ def test_a_refit_finds_a_new_subject_and_keeps_the_name_of_one_that_persists():
     few = Report("")
     assert refit_topics(texts[:30], meanings[:30], current[:30], few) is None
     assert "too few words" in few.note
+
+
+def test_a_moderator_who_only_mends_errors_is_not_taken_for_a_vandal():
+    seen = domain(1, 1_500)
+    errors = seen[seen.rows.logits.argmax(1) != seen.labels]
+    assert selection.contrary([errors]) == [True]
+    assert outcome(errors)[0] != ["contrary"]

@@ -55,7 +55,7 @@ def test_a_file_is_learned_used_by_label_and_rolled_back(home, tmp_path):
     assert home.processes() == []
 
 
-def test_a_live_watch_adapts_by_itself_after_a_killed_round(home, database, tmp_path):
+def test_a_live_watch_adapts_by_itself_after_a_killed_round(home, database, store, tmp_path):
     home.environment |= {"RUMORWATCH_POSTGRES_URL": database, "RUMORWATCH_ADAPT_MINUTES": "0.01"}
     home.run("models", "sources", "add", labelled(tmp_path))
     with home.start("adapt", "--once", stderr=PIPE) as killed:
@@ -65,7 +65,7 @@ def test_a_live_watch_adapts_by_itself_after_a_killed_round(home, database, tmp_
 
     with home.start("watch", "-", stdin=PIPE) as watch:
         (active,) = eventually(
-            lambda: home.sql("SELECT model_version FROM model_versions WHERE active")
+            lambda: store.rows("SELECT model_version FROM model_versions WHERE active"), 240
         )
         watch.stdin.write(json.dumps({"id": 1, "text": INSULTS[0]}).encode())
     assert watch.returncode == 0

@@ -8,7 +8,7 @@ import pytest
 from stores import RECOUNT, RECOUNT_CLAIMS
 from support import INSULTS, conversations, dated, opinions, thread
 
-from rumorwatch.adaptation import noticing, switching
+from rumorwatch.adaptation import gathering, noticing, switching
 from rumorwatch.adaptation.label_files import Example
 from rumorwatch.adaptation.studying import Candidate
 from rumorwatch.errors import NotFoundError, UserError
@@ -106,6 +106,37 @@ def test_a_target_is_learned_once_it_has_enough_posts_and_again_from_its_queue(s
     store.do(target_rows.remove, FERRY)
     assert store.adapt().outcome == "promoted"
     assert active(store).versions.labels == store.models.folder.version
+
+
+def test_neither_a_lone_label_nor_a_flood_decides_a_target(store):
+    store.watch(FERRY)
+    store.feed(first := opinions(FERRY, 2)[1])
+    store.correct(first["id"], "target", "against", 1)
+    assert store.adapt().outcome == "unchanged"
+    store.feed(*opinions(FERRY, 70, seed=1))
+    assert store.adapt().outcome == "promoted"
+    learned, queue = active(store).versions.labels, store.rows("TABLE store.label_queue")
+    store.feed(*({"id": f"copy{n}", "text": "I hate the ferry"} for n in range(150)))
+    with pytest.MonkeyPatch.context() as patched:
+        patched.setattr(lessons, "_REACH", 0.1)
+        assert store.adapt().outcome == "unchanged"
+    assert (store.rows("TABLE store.label_queue"), pending(store)) == (queue, {})
+    store.feed(*opinions(FERRY, 70, seed=2))
+    store.rereader().finish()
+    assert f"target {FERRY}" in pending(store)
+
+    store.do(target_rows.remove, FERRY)
+    store.adapt()
+    assert store.do(switching.roll_back, "admin", store.models.folder.version).version == learned
+
+
+def test_one_subject_that_fails_costs_no_other(store, monkeypatch):
+    add_file(store, *INSULTS, "Good morning")
+    store.feed(*thread("a"))
+    store.correct("ac1", "rumor", "no")
+    monkeypatch.delitem(gathering._KINDS, "rumor")
+    reports = {report.subject: report.passed for report in store.adapt().reports}
+    assert (reports, outcomes(store)) == ({"rumor": False, "abuse": True}, ["promoted"])
 
 
 def test_drift_is_noticed_and_more_of_the_same_or_a_flood_is_not(store):

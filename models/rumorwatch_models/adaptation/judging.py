@@ -23,6 +23,9 @@ _FOLDS = 4
 # Of each class's answers on the stream, the surer share, and how much of that must stay.
 _SURER, _KEPT, _FEWEST_SURE = 0.5, 0.88, 10
 _MILD = 0.15
+# Of a source that only mends errors: the least share that changes an answer, and the most that
+# changes a surer one.
+_MENDED, _SURE_MENDED = 0.9, 0.45
 # How many sources are tried as the one that did the harm.
 _SUSPECTS = 3
 # The points by which a score may fall and count as chance. One old domain has few rows.
@@ -100,6 +103,15 @@ def _disagreement(domain: Domain, groundwork: Shift) -> float:
     return float(domain.weights @ (groundwork.logits(domain.rows).argmax(1) != domain.labels))
 
 
+def _mends(domain: Domain, seen: Shift | None, stream: Rows) -> bool:
+    """Corrections alone run against the model as swapped labels do, but where it is in doubt."""
+    own, usual = (softmax(shifted(seen, rows)) for rows in (domain.rows, stream))
+    answers, classes = own.argmax(1), range(stream.classes)
+    middles = np.array([np.median(usual[usual.argmax(1) == c, c].tolist() or 1) for c in classes])
+    sure = own.max(1) > middles[answers]
+    return bool((answers != domain.labels).mean() >= _MENDED and sure.mean() <= _SURE_MENDED)
+
+
 def _listed(domain: Domain, stream: Rows, use: Use) -> Source:
     centres = (selection.centre(rows.meanings) for rows in (domain.rows, stream))
     name = domain.name if domain.fresh else f"{domain.name}, earlier"
@@ -110,9 +122,13 @@ def learn(lesson: Lesson, active: Shift | None, report: Report) -> Shift | None:
     """Fills in the report. None if the candidate is worse than the active model."""
     work, stream = lay_groundwork(lesson), lesson.stream
     contrary = selection.contrary(lesson.own, work.shift)
-    sound = [domain for domain, against in zip(lesson.own, contrary, strict=True) if not against]
+    sound = [
+        domain
+        for domain, against in zip(lesson.own, contrary, strict=True)
+        if not against or any(_mends(domain, seen, stream) for seen in (active, None))
+    ]
     fresh = sorted((d for d in sound if d.fresh), key=lambda d: -_disagreement(d, work.shift))
-    report.posts, report.branch, candidate, own = len(stream), work.branch, None, sound
+    report.posts, report.branch, candidate, own = len(stream), work.branch, None, []
     for suspect in (None, *fresh[:_SUSPECTS]):
         others = [domain for domain in sound if domain is not suspect]
         shift = add_labels(lesson, start := work.beside(others), others)

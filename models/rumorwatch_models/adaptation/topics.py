@@ -88,7 +88,7 @@ def refit_topics(
     tested = np.array([in_slice(root or own, _TESTED) for own, _, root in texts])
     train, report.posts = texts[~tested], len(texts)
     lexicon = lexicon_of(train[:, 0], least=3)
-    if (~lexicon.is_stop).sum() < _FEWEST_WORDS or not tested.any():
+    if (~lexicon.is_stop).sum() < _FEWEST_WORDS or not tested.any() or len(train) < TOPICS:
         report.note = "The posts have too few words or conversations to tell topics apart."
         return None
     paths = tensor(lexicon.bags(train.flat)).view(len(train), -1)

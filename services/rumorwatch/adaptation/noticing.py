@@ -71,6 +71,8 @@ def _target_news(db: Connection, target: int, base: str, was: Mark) -> tuple[str
     before = was.get("read", 0)
     needed = max(FEWEST_POSTS, 2 * before if before < POSTS_ON_A_TARGET else 10 * POSTS_ON_A_TARGET)
     after = was["post"] if before >= POSTS_ON_A_TARGET else 0
+    if was.get("thin"):  # Most were copies.
+        needed, after = FEWEST_POSTS, was["post"]
     if (read := lessons.read_since(db, target, base, after, 10 * POSTS_ON_A_TARGET)) < needed:
         return "", was
     mark = {"id": target, "read": read, "post": target_rows.last_post(db)}

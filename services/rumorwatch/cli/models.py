@@ -3,6 +3,7 @@
 import logging
 import os
 import threading
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -129,6 +130,7 @@ def rollback(version: str | None) -> None:
     from rumorwatch.adaptation.switching import roll_back
 
     _switch(lambda db, actor, base: roll_back(db, actor, base, version))
+    log.info("A later round may learn the same again. `rumorwatch models pin` prevents that.")
 
 
 @models.command()
@@ -196,6 +198,7 @@ def add_source(file: Path, name: str | None) -> None:
     from rumorwatch.library.fetching import texts
     from rumorwatch.records import storable
     from rumorwatch.store import audit, examples
+    from rumorwatch_models.adaptation.domains import FEWEST_POSTS
 
     summary, source = Summary("No row could be used."), Source(str(file))
     found, letters = read_examples(source.name, "".join(texts(source)))
@@ -204,6 +207,13 @@ def add_source(file: Path, name: str | None) -> None:
     summary.close()
     if not found:
         raise UserError(f"{source.name} holds no label.")
+    small = Counter(each.target for each in found if each.target)
+    if small := Counter({target: n for target, n in small.items() if n < FEWEST_POSTS}):
+        log.warning(
+            "%d targets, such as %r, have under %d labels. Those count only once the target is "
+            "watched and has as many posts.",
+            *(len(small), next(iter(small)), FEWEST_POSTS),
+        )
     called = storable(name or Path(source.name).name)[:200]
 
     def step(db: "Connection", actor: str) -> bool:

@@ -17,6 +17,7 @@ from rumorwatch.pipeline.vectors import recall
 from rumorwatch.pipeline.watchlist import Answer, Watchlist, answers
 from rumorwatch.store import target_stances as queue
 from rumorwatch.store import targets as target_rows
+from rumorwatch.store import versions as versions_of
 from rumorwatch.store.database import Database
 from rumorwatch_models.serving.interface import Inference
 
@@ -102,6 +103,9 @@ class Rereader:
             queue.answer(
                 db, {job.id: each for job, each in zip(leased, read, strict=True)}, versions
             )
+            # A promotion meanwhile has passed over these rows.
+            if versions_of.active(db, versions.base).version != versions.labels:
+                target_rows.outdate(db)
         return True
 
     def finish(self) -> None:

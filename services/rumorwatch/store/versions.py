@@ -58,14 +58,18 @@ def learned(db: Connection, version: str) -> Learned:
 
 
 def before(db: Connection, version: str) -> str | None:
-    """The nearest of its forebears that is not pruned. None for a base model."""
+    """The nearest of its forebears that is not pruned. A base model has one only while it
+    stands as a round promoted it.
+    """
     query = """WITH RECURSIVE line AS (
-                   SELECT parent FROM store.versions WHERE version = %s
+                   SELECT parent FROM store.versions WHERE version = %(version)s
+                   UNION SELECT r.active FROM store.rounds r JOIN store.active_versions
+                         ON (base, switched_at) = (promoted, ended_at) AND base = %(version)s
                    UNION SELECT v.parent FROM line JOIN store.versions v
                          ON v.version = line.parent AND v.weights IS NULL)
                SELECT parent FROM line WHERE NOT EXISTS (
                    SELECT FROM store.versions WHERE version = line.parent AND weights IS NULL)"""
-    return next((parent for (parent,) in db.execute(query, [version])), None)
+    return next((parent for (parent,) in db.execute(query, {"version": version})), None)
 
 
 def add(db: Connection, adaptation: Adaptation, parent: str, sources: Learned) -> None:
