@@ -38,7 +38,7 @@ def main() -> None:
         ):
 
             def stored() -> int:
-                return db.execute("SELECT count(*) FROM store.posts").fetchall()[0][0]
+                return int(db.execute("SELECT count(*) FROM store.posts").fetchall()[0][0])
 
             home.run("ingest", "--wait", first)
             home.run("targets", "add", "the police")

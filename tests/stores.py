@@ -19,7 +19,7 @@ from rumorwatch.pipeline import intake
 from rumorwatch.pipeline.alerting import Alerter
 from rumorwatch.pipeline.batches import Pipeline
 from rumorwatch.pipeline.checking import Checker
-from rumorwatch.pipeline.offline import label_all
+from rumorwatch.pipeline.offline import label_all, without_deleted
 from rumorwatch.pipeline.rereading import Rereader
 from rumorwatch.store import channels
 from rumorwatch.store import targets as target_rows
@@ -92,8 +92,8 @@ class Store:
         with self.connection().transaction() as db:
             return target_rows.add(db, target, recent)
 
-    def feed(self, *posts):
-        return self.pipeline.process(records(*posts))
+    def feed(self, *posts, name="test"):
+        return self.pipeline.process(records(*posts, name=name))
 
     def adapt(self, **options):
         """Reads what waits, runs a round, and answers again what it has changed."""
@@ -142,7 +142,7 @@ class Store:
     def rows(self, query):
         with psycopg.connect(self.url, row_factory=dict_row) as connection:
             cursor = connection.execute(query)
-            return cursor.fetchall() if cursor.description else []
+            return cursor.fetchall() if cursor.description is not None else []
 
     def posts(self):
         return {row["id"]: row for row in self.rows("SELECT * FROM labeled_posts")}
@@ -153,7 +153,8 @@ class Store:
         return [self.rows(query.format(**table)) for table in tables]
 
     def label(self, posts, targets=()):
-        read = intake.changes(intake.read_batch(records(*posts)), {})[0]
+        batch = intake.read_batch(records(*posts))
+        read = without_deleted(intake.changes(batch, {})[0], set(batch.deletions))
         return list(label_all(self.models, self.matcher, read, targets))
 
     def assert_holds(self, posts, targets=()):

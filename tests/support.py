@@ -95,9 +95,9 @@ def just_now(name, text, **fields):
     return {"id": name, "text": text, "created_at": datetime.now(UTC).isoformat()} | fields
 
 
-def records(*posts):
+def records(*posts, name="test"):
     lines = (post if isinstance(post, bytes) else json.dumps(post).encode() for post in posts)
-    return [Record("test", number, line) for number, line in enumerate(lines, 1)]
+    return [Record("test", number, line, import_name=name) for number, line in enumerate(lines, 1)]
 
 
 def write_lines(path, *posts):

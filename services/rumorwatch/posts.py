@@ -1,14 +1,13 @@
 """A post, and reading one from a record."""
 
 import re
-from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
-from email.utils import parsedate_to_datetime
-from typing import Any
+from typing import Any, NamedTuple
 
+from rumorwatch.dates import read_time
 from rumorwatch.errors import BadRecordError
-from rumorwatch.records import Notify, Record, json_type, read_id, read_text, required, storable
+from rumorwatch.records import Notify, json_type, read_id, read_text, required, storable
 
 # Ids are unique only within a platform, so a post or conversation is named by both.
 Key = tuple[str, str]
@@ -18,7 +17,6 @@ _CLOCK_SKEW = timedelta(minutes=10)
 _RECENT = timedelta(hours=24)
 _URL = re.compile(r"https?://[A-Za-z0-9.:-]{1,260}(/\S{0,2000})?")
 _URI = re.compile(r"[a-z][a-z0-9+.-]*:\S{1,2000}")
-_SPELLINGS = (datetime.fromisoformat, parsedate_to_datetime)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +36,17 @@ class Post:
     url: str | None = None
     # Whether its alerts may page someone.
     live: bool = True
+    # The post that it reposts or quotes.
+    original_id: str | None = None
+    is_repost: bool = False
+    # What names its author in a deletion.
+    account: str | None = None
+    # The id of its latest edit, where a platform gives each one its own.
+    edit_id: str | None = None
+    deleted: bool = False
     id_is_number: bool = field(default=False, compare=False)
+    # Another copy of the same edit may hold more or less, such as a link's title.
+    is_snapshot: bool = field(default=False, compare=False)
 
     @property
     def key(self) -> Key:
@@ -58,9 +66,47 @@ class Post:
     def conversation(self) -> Key | None:
         return (self.platform, self.conversation_id) if self.conversation_id else None
 
+    @property
+    def original(self) -> Key | None:
+        return (self.platform, self.original_id) if self.original_id else None
 
-def read_post(record: Record) -> Post:
-    fields = record.fields()
+    @property
+    def content(self) -> tuple[str, str | None, bool]:
+        """What it is read again for."""
+        return self.text, self.original_id, self.deleted
+
+    @property
+    def names(self) -> list["Deletion"]:
+        """Each deletion that erases it. A repost goes with its original."""
+        ids = (self.id, self.edit_id, self.original_id if self.is_repost else None)
+        names = [Deletion(self.platform, "post", each) for each in ids if each]
+        return names + ([Deletion(self.platform, "account", self.account)] if self.account else [])
+
+    def erased(self) -> "Post":
+        """What is left keeps its place in the conversation."""
+        gone = dict.fromkeys(("author", "account", "uri", "url", "unread_date"))
+        return replace(self, text="", live=False, deleted=True, **gone)  # type: ignore[arg-type]
+
+
+class Deletion(NamedTuple):
+    platform: str
+    # `post` or `account`
+    kind: str
+    id: str
+
+
+def _read_platform(fields: dict[str, Any]) -> str:
+    return read_id("platform", fields.get("platform")) or "unknown"
+
+
+def read_deletions(fields: dict[str, Any]) -> list[Deletion]:
+    named = {"account": read_id("deleted_author", fields.get("deleted_author"))}
+    if fields.get("deleted") is True:
+        named["post"] = read_id("id", required(fields, "id"))
+    return [Deletion(_read_platform(fields), kind, name) for kind, name in named.items() if name]
+
+
+def read_post(fields: dict[str, Any], notify: Notify = "recent-or-undated") -> Post:
     post_id = read_id("id", fields.get("id"))
     if post_id is None:
         raise BadRecordError("no id")
@@ -69,11 +115,15 @@ def read_post(record: Record) -> Post:
     # Some exports make a root its own parent.
     parent_id = None if parent_id == post_id else parent_id
     author, date = fields.get("author"), fields.get("created_at")
+    author = storable(author) if isinstance(author, str) else read_id("author", author)
+    reposted = read_id("repost_of", fields.get("repost_of"))
+    original_id = reposted or read_id("quote_of", fields.get("quote_of"))
+    account = fields.get("author_id")
     created_at = _read_time("created_at", date)
     edited_at = _read_time("edited_at", fields.get("edited_at"))
     unread = created_at is None and date not in (None, "")
     return Post(
-        platform=read_id("platform", fields.get("platform")) or "unknown",
+        platform=_read_platform(fields),
         id=post_id,
         text=read_text("text", required(fields, "text")),
         parent_id=parent_id,
@@ -81,11 +131,16 @@ def read_post(record: Record) -> Post:
         edited_at=edited_at,
         created_at=created_at,
         unread_date=storable(str(date))[:100] if unread else None,
-        author=storable(author) if isinstance(author, str) else read_id("author", author),
+        author=author,
         uri=_read_address(_URI, fields.get("uri")),
         url=_read_address(_URL, fields.get("url")),
-        live=_is_live(edited_at or created_at, record.notify),
+        live=_is_live(edited_at or created_at, notify),
+        original_id=None if original_id == post_id else original_id,
+        is_repost=reposted not in (None, post_id),
+        account=(storable(str(account)) if account else author or "")[:512] or None,
+        edit_id=read_id("edit_id", fields.get("edit_id")),
         id_is_number=isinstance(fields["id"], int),
+        is_snapshot=fields.get("snapshot") is True,
     )
 
 
@@ -105,25 +160,7 @@ def _is_live(written: datetime | None, notify: Notify) -> bool:
 
 
 def _read_time(name: str, value: Any) -> datetime | None:
-    """None for anything absurd or ambiguous, such as 01/02/2024: a date never stops a post."""
-    if value is None:
-        return None
-    if type(value) not in (str, int, float):
+    """One that is absurd or ambiguous never stops a post."""
+    if value is not None and type(value) not in (str, int, float):
         raise BadRecordError(f"{name} is {json_type(value)}, not a string or a number")
-    text = str(value).strip().upper()
-    readers = (_from_digits,) if text.replace(".", "", 1).isdigit() else _SPELLINGS
-    for read in readers:
-        with suppress(ValueError, OverflowError):
-            time = read(text)
-            time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
-            if 1971 <= time.year < 3000:
-                return time
-    return None
-
-
-def _from_digits(text: str) -> datetime:
-    """Unix seconds or milliseconds, or a compact date such as 20240131 or 202401311405."""
-    digits = len(text.partition(".")[0])
-    if digits in (9, 10, 13):
-        return datetime.fromtimestamp(float(text) / (1000 if digits == 13 else 1), UTC)
-    return datetime.fromisoformat(f"{text[:8]}T{text[8:] or '00'}")
+    return None if value is None else read_time(value)

@@ -105,6 +105,18 @@ class AdaptSettings(_Section, frozen=True):
     minutes: float = Field(5, gt=0, le=43_200)
 
 
+class BlueskySettings(_Section, frozen=True):
+    # Where the ancestors of replies are fetched.
+    api: Annotated[str, AfterValidator(_origin)] = "https://public.api.bsky.app"
+    # The seconds after which a connection that sends nothing is made again.
+    silence: float = Field(60, gt=0, le=86_400)
+
+
+class MastodonSettings(_Section, frozen=True):
+    token: SecretStr | None = None
+    silence: float = Field(60, gt=0, le=86_400)
+
+
 class ConsoleSettings(_Section, frozen=True):
     host: str = "127.0.0.1"
     port: int | None = Field(None, ge=1, le=65_535)
@@ -135,6 +147,8 @@ class Settings(ServingSettings):
     postgres: PostgresSettings = PostgresSettings()
     alerts: AlertSettings = AlertSettings()
     adapt: AdaptSettings = AdaptSettings()
+    bluesky: BlueskySettings = BlueskySettings()
+    mastodon: MastodonSettings = MastodonSettings()
     console: ConsoleSettings = ConsoleSettings()
 
     @classmethod

@@ -1,10 +1,11 @@
 """The rows of a CSV or TSV file, as people save them."""
 
 import csv
-import io
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import Any
 
 from rumorwatch.errors import BadRecordError
@@ -29,7 +30,7 @@ class Columns:
 def _header(lines: list[str], columns: Columns) -> tuple[int, str, list[str]] | None:
     """Its line's index, its delimiter and its names: the most fields that any early line has."""
     found = []
-    for index, line in enumerate(lines[:HEAD_LINES]):
+    for index, line in enumerate(lines):
         for delimiter in ",;\t|":
             with suppress(csv.Error):
                 names = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
@@ -41,34 +42,66 @@ def _header(lines: list[str], columns: Columns) -> tuple[int, str, list[str]] | 
     return -index, delimiter, names
 
 
-def table_rows(text: str, columns: Columns) -> Iterator[Found] | None:
-    """None if the text has no header with those columns."""
-    lines = list(io.StringIO(text, ""))
-    header = _header(lines, columns)
-    return _table(lines, columns, *header) if header else None
+def table_rows(
+    lines: Iterable[str], columns: Columns, renamed: bool = True
+) -> Iterator[Found] | None:
+    """None if there is no header with those columns. Rows that are not `renamed` are as written."""
+    head = list(islice(rest := iter(lines), HEAD_LINES))
+    if not (header := _header(head, columns)):
+        return None
+    at, delimiter, names = header
+    rows = _cells(chain(head[at + 1 :], rest), at + 2, delimiter, len(names))
+    return _table(rows, columns, delimiter, names, renamed)
+
+
+def _cells(
+    lines: Iterator[str], at: int, delimiter: str, width: int
+) -> Iterator[tuple[int, list[str] | BadRecordError]]:
+    """A stray quotation mark costs one row: the lines that it swallowed are read again."""
+    csv.field_size_limit(2**31 - 1)  # A column that is not read may hold a whole article.
+    again, used = deque[str](), list[str]()
+
+    def feed() -> Iterator[str]:
+        while len(used) < _ROW_LINES and (line := again.popleft() if again else next(lines, "")):
+            used.append(line)
+            yield line
+
+    while True:
+        try:
+            for cells in csv.reader(
+                feed(), delimiter=delimiter, strict=True, skipinitialspace=True
+            ):
+                yield at, cells
+                at += len(used)
+                used.clear()
+            return
+        except csv.Error as error:
+            # Many programs write TSV with no quoting at all.
+            bare = used[0].rstrip("\r\n").split("\t")
+            problem = BadRecordError(f"a quotation mark is out of place: {error}")
+            yield at, bare if delimiter == "\t" and len(bare) == width else problem
+            again.extendleft(reversed(used[1:]))
+            used.clear()
+            at += 1
 
 
 def _table(
-    lines: list[str], columns: Columns, at: int, delimiter: str, names: list[str]
+    rows: Iterable[tuple[int, list[str] | BadRecordError]],
+    columns: Columns,
+    delimiter: str,
+    names: list[str],
+    renamed: bool,
 ) -> Iterator[Found]:
-    csv.field_size_limit(2**31 - 1)  # A column that is not read may hold a whole article.
-    at += 1
-    while at < len(lines):
-        # A reader for each row, so that a stray quotation mark costs that row alone.
-        rest = (lines[index] for index in range(at, min(at + _ROW_LINES, len(lines))))
-        reader = csv.reader(rest, delimiter=delimiter, strict=True, skipinitialspace=True)
-        try:
-            cells, used = next(reader), reader.line_num
-        except csv.Error as error:
-            yield at + 1, BadRecordError(f"a quotation mark is out of place: {error}")
-            at += 1
+    for at, cells in rows:
+        if isinstance(cells, BadRecordError):
+            yield at, cells
             continue
-        row = columns.fields_of(dict(zip(names, [*cells, *[""] * len(names)], strict=False))) or {}
+        row = dict(zip(names, [*cells, *[""] * len(names)], strict=False))
+        row = (columns.fields_of(row) or {}) if renamed else row
         # Spare empty cells are harmless, unless a delimiter in the text has pushed the rest along.
         spare = cells[len(names) :]
         if "".join(spare).strip() or (spare and columns.pushed(row)):
             problem = f"{len(cells)} cells under {len(names)} headings; quote each {delimiter}"
-            yield at + 1, BadRecordError(problem)
-        elif "".join(cells).strip(" -:") and [cell.lstrip("\ufeff") for cell in cells] != names:
-            yield at + 1, row
-        at += used
+            yield at, BadRecordError(problem)
+        elif "".join(cells).strip(" -:") and [cells[0].lstrip("\ufeff"), *cells[1:]] != names:
+            yield at, row

@@ -133,9 +133,7 @@ def test_export_writes_seven_models_and_leaves_others_alone(home, tmp_path):
 
 
 def test_a_file_of_another_kind_fails(home):
-    assert (
-        "one JSON object a line" in home.run("label", "-", stdin=b"id,text\n1,a", status=1).stderr
-    )
+    assert "--column text=" in home.run("label", "-", stdin=b"a,b\n1,a", status=1).stderr
 
 
 @pytest.fixture

@@ -6,19 +6,21 @@ from datetime import UTC, datetime
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import records
+from support import records, write_lines
 
 from rumorwatch.errors import BadRecordError, UserError
+from rumorwatch.pipeline.intake import read_batch
 from rumorwatch.posts import read_post
 from rumorwatch.records import MAX_RECORD_BYTES, TOO_LARGE
-from rumorwatch.sources.files import in_batches, read_records
+from rumorwatch.sources.batching import in_batches
+from rumorwatch.sources.files import read_records
 from rumorwatch.stream.messages import to_message, to_record
 
 WHEN = datetime(2018, 10, 10, 20, 19, 24, tzinfo=UTC)
 
 
 def post(**fields):
-    return read_post(records({"id": "1", "text": "hello"} | fields)[0])
+    return read_post(records({"id": "1", "text": "hello"} | fields)[0].fields())
 
 
 @pytest.mark.parametrize(
@@ -33,7 +35,8 @@ def post(**fields):
         ({"id": "1"}, "no text"),
         ({"id": "1", "text": 5}, "text is a number"),
         ({"id": True, "text": "a"}, "id is a boolean"),
-        ({"id": 5.5e17, "text": "a"}, "id is a fractional number"),
+        ({"id": 5.5, "text": "a"}, "id is a fractional number"),
+        ({"id": 5.5e17, "text": "a"}, "rounded"),
         ({"id": "5.52783E+17", "text": "a"}, "rounded by a spreadsheet"),
         ({"id": "a\0", "text": "a"}, "NUL"),
         ({"id": "x" * 513, "text": "a"}, "512 bytes"),
@@ -45,7 +48,7 @@ def post(**fields):
 )
 def test_a_bad_record_is_refused_by_name(record, reason):
     with pytest.raises(BadRecordError, match=reason):
-        read_post(records(record)[0])
+        read_post(records(record)[0].fields())
 
 
 @pytest.mark.parametrize(
@@ -61,6 +64,13 @@ def test_a_bad_record_is_refused_by_name(record, reason):
         "1539202764",
         1539202764000,
         "20181010201924",
+        1539202764000000,
+        "43383.846805556",
+        "10/10/2018 8:19:24 PM",
+        "10.10.18, 20:19:24",
+        "2018/10/10 20:19:24 UTC",
+        "October 10, 2018 at 4:19:24 pm EDT",
+        "Wed Oct 10 2018 22:19:24 GMT+0200 (Central European Summer Time)",
     ],
 )
 def test_usual_spellings_of_a_date_agree(date):
@@ -69,7 +79,16 @@ def test_usual_spellings_of_a_date_agree(date):
 
 @pytest.mark.parametrize(
     "date",
-    ["0001-01-01T00:00:00+14:00", "9999-12-31T23:59:59-14:00", "01/02/2024", -1, 1e300, "nan"],
+    [
+        "0001-01-01T00:00:00+14:00",
+        "9999-12-31T23:59:59-14:00",
+        "01/02/2024",
+        "May 2024",
+        "1 May 2024 10:00 IST",
+        -1,
+        1e300,
+        "nan",
+    ],
 )
 def test_an_absurd_date_leaves_the_post_undated_and_is_kept(date):
     read = post(created_at=date)
@@ -122,9 +141,12 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, name, content):
 
 def test_an_oversized_line_is_refused_and_the_next_keeps_its_number(tmp_path):
     file = tmp_path / "posts.jsonl"
-    file.write_bytes(b"x" * MAX_RECORD_BYTES + b"\n" + b"y" * (3 * MAX_RECORD_BYTES) + b"\nlast")
-    found = [(r.position, len(r.payload), r.refusal) for r in read_records(file)]
-    assert found == [(1, MAX_RECORD_BYTES, None), (2, 4096, TOO_LARGE), (3, 4, None)]
+    write_lines(file, {"id": 1, "text": "y" * (3 * MAX_RECORD_BYTES)}, {"id": 2, "text": "last"})
+    batch = read_batch(read_records(file))
+    found = [
+        (each.record.position, len(each.record.payload), each.reason) for each in batch.letters
+    ]
+    assert (found, batch.read[0][0].position) == ([(1, 4096, TOO_LARGE)], 2)
 
 
 def test_a_file_that_breaks_off_gives_what_it_held_and_then_fails(tmp_path):

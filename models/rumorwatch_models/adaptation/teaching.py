@@ -202,8 +202,8 @@ def add_labels(lesson: Lesson, groundwork: Shift, own: Sequence[Domain]) -> Shif
     labels, rows = np.concatenate([d.labels for d in own]), Rows.joined([d.rows for d in own])
     weights = class_weights(labels, np.concatenate([domain.weights for domain in own]))
     total = plan.anchor * max(1, weights.sum() / 300)
-    # With no old domain, the labelled posts may be all there is to hold a line of one class back.
-    rest = stream[~stream.among([rows])] if lesson.old else stream
+    # A heavy anchor would undo the labels on the very posts that have them.
+    rest = stream if plan.smoothing else stream[~stream.among([rows])]
     taught = [
         Taught(rows, np.eye(rows.classes)[labels], weights),
         _holding(rest, groundwork.logits(rest), total * len(rest) / max(len(stream), 1)),

@@ -96,7 +96,7 @@ def _rows(name: str, text: str) -> Iterator[Found]:
                 yield from [(number, _json_row(parse_json(line)))] if line.strip() else []
             except BadRecordError as error:
                 yield number, error
-    elif rows := tables.table_rows(text, tables.Columns(_fields_of)):
+    elif rows := tables.table_rows(io.StringIO(text, ""), tables.Columns(_fields_of)):
         yield from rows
     else:
         raise UserError(

@@ -23,7 +23,7 @@ FACTS: dict[Subject, dict[str, type]] = {
     "post": _facts(
         texts="text platform author server stance topic discourse",
         shares="abuse hostility checkable",
-        flags="is_root",
+        flags="is_root unread",
     ),
     "conversation": _facts(
         texts="text platform author server",

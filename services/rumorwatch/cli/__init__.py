@@ -15,6 +15,7 @@ from rumorwatch.cli import (
     embedded,
     factchecks,
     files,
+    imports,
     learning,
     models,
     queries,
@@ -29,7 +30,7 @@ from rumorwatch_models.errors import ModelError
 
 @click.group(
     commands=[
-        *(demo.demo, embedded.watch),
+        *(demo.demo, embedded.watch, imports.imports),
         *(stack.up, stack.down, stack.ingest, stack.worker),
         *(console.console, rules.rules, channels.channels, users.users),
         *(files.label, files.verify, files.match),
@@ -42,7 +43,7 @@ from rumorwatch_models.errors import ModelError
 def rumorwatch() -> None:
     """Find the rumors in a stream of posts, and who disputes them.
 
-    Start with `rumorwatch demo`, then `rumorwatch watch FILE`.
+    Start with `rumorwatch demo`, then `rumorwatch watch SOURCE`.
     """
 
 

@@ -43,10 +43,11 @@ def _play(pipeline: "Pipeline") -> None:
     from rumorwatch.library.importing import Importer
     from rumorwatch.library.reading import read_source
     from rumorwatch.pipeline.embedded import catch_up
-    from rumorwatch.sources.files import in_batches, read_records
+    from rumorwatch.sources.batching import in_batches
+    from rumorwatch.sources.files import read_records
     from rumorwatch.store import targets
 
-    for batch in in_batches(read_records(_FOLDER / "posts.jsonl"), 8):
+    for batch in in_batches(read_records(_FOLDER / "posts.jsonl", name="demo"), 8):
         pipeline.process(batch)
     change(pipeline.database, lambda db: targets.add(db, _TARGET, 1_000))
     checks = [entry for _, entry in read_source(Source(str(_FOLDER / "factchecks.csv"))).entries]

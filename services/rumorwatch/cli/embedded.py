@@ -1,46 +1,37 @@
 """`watch`: the whole pipeline in this process."""
 
 import logging
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from rumorwatch.cli.homes import adapting, delivering, open_alerter
-from rumorwatch.cli.reports import DEAD_LETTERS, FILE, NOTIFY, Summary
+from rumorwatch.cli.reports import DEAD_LETTERS, Summary
+from rumorwatch.cli.sources import HELP, Source, with_source
 
 if TYPE_CHECKING:
     from rumorwatch.pipeline.batches import Pipeline
+    from rumorwatch.settings import Settings
 
 log = logging.getLogger(__name__)
 
 
-def _play(pipeline: "Pipeline", source: Path, notify: bool) -> None:
-    from rumorwatch.sources.files import in_batches, read_records
-
-    summary, undated = Summary(), 0
-    for batch in in_batches(read_records(source, notify), 1_024):
-        outcome = pipeline.process(batch)
-        summary.counts.update(new=outcome.new, updated=outcome.updated, unchanged=outcome.unchanged)
-        summary.refuse(outcome.letters)
-        undated += outcome.undated
+def _play(pipeline: "Pipeline", source: Source, settings: "Settings") -> None:
+    summary = Summary()
+    with summary.following(source.is_live):
+        for batch in source.batches(settings, pipeline.database):
+            outcome = pipeline.process(batch)
+            summary.counts.update(outcome.counts)
+            summary.refuse(outcome.letters)
+            summary.undated += outcome.undated
+            summary.remind()
     summary.close(DEAD_LETTERS)
-    if undated:
-        log.warning(
-            "%d posts are stored undated, with the absurd or ambiguous created_at in unread_date. "
-            "Write dates as 2025-01-31T14:05:00Z.",
-            undated,
-        )
 
 
-@click.command()
-@click.argument("source", type=FILE)
-@NOTIFY
-def watch(source: Path, notify: bool) -> None:
-    """Label and store a file of posts, and raise alerts.
-
-    SOURCE is JSON Lines, plain or gzip, or - for standard input. Needs no servers.
-    """
+@click.command(epilog=HELP)
+@with_source()
+def watch(source: Source) -> None:
+    """Label and store posts, and raise alerts. Needs no servers."""
     from rumorwatch.delivery.courier import await_delivery
     from rumorwatch.pipeline.embedded import catch_up, embedded
     from rumorwatch.settings import load_settings
@@ -54,13 +45,14 @@ def watch(source: Path, notify: bool) -> None:
         embedded(settings, url, alerter) as pipeline,
         delivering(settings, url),
         # A file gets one model version throughout.
-        adapting(settings, live=str(source) == "-" or not source.is_file()),
+        adapting(settings, live=source.lasts),
     ):
         with pipeline.database.transaction() as db:
             last = alerts.newest(db)
-        _play(pipeline, source, notify)
-        catch_up(pipeline)
-        await_delivery(pipeline.database)
+        _play(pipeline, source, settings)
+        if not source.is_live:
+            catch_up(pipeline)
+            await_delivery(pipeline.database)
         with pipeline.database.transaction() as db:
             kinds, silent = alerts.since(db, last)
     named = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items())

@@ -1,5 +1,8 @@
 """`label`, `verify` and `match`: a file in, JSON Lines out, nothing stored."""
 
+import sys
+from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,12 +12,17 @@ import click
 from rumorwatch.cli.factchecks import parse_source, read_library
 from rumorwatch.cli.homes import open_store
 from rumorwatch.cli.reports import FILE, Summary, print_json
+from rumorwatch.cli.sources import HELP, Source, with_source
 from rumorwatch.errors import UnavailableError, UserError
 
 if TYPE_CHECKING:
-    from rumorwatch.posts import Key, Post
+    from rumorwatch.pipeline.offline import Labelled
+    from rumorwatch.posts import Deletion, Post
     from rumorwatch.settings import Settings
     from rumorwatch_models.serving.models import Models
+
+# The posts of a live source that `label` keeps as context.
+_CONTEXT = 50_000
 
 
 def _as_given(post: "Post", name: str | None) -> str | int | None:
@@ -44,8 +52,38 @@ def _as_adapted(settings: "Settings", models: "Models", name: str | None) -> "Mo
         ) from None
 
 
-@click.command()
-@click.argument("file", type=FILE)
+def _print(labelled: Iterable["Labelled"], models: "Models", words: bool) -> None:
+    from rumorwatch.pipeline.labelling import mark_words
+
+    version = models.pin().labels
+    for each in labelled:
+        post, labels, conversation, sides, claim_id, claim_side = each
+        row: dict[str, object] = {
+            "id": _as_given(post, post.id),
+            "platform": post.platform,
+            "conversation_id": _as_given(post, post.conversation_id),
+            "stance": labels.stance,
+            "stance_reason": each.stance_reason,
+            "unread": labels.topic is None and not post.deleted,
+            "targets": sides,
+            "topic": labels.topic,
+            "discourse": labels.discourse,
+            "abuse": labels.abuse,
+            "hostility": labels.hostility,
+            "checkable": labels.checkable,
+            "rumor": conversation and conversation.rumor,
+            "claim_id": claim_id,
+            "claim_side": claim_side,
+            "model_version": version,
+        }
+        if words:
+            row["words"] = mark_words(models, post.text, labels.topic, labels.discourse)
+        print_json(row)
+    sys.stdout.flush()
+
+
+@click.command(epilog=HELP)
+@with_source(stores=False)
 @click.option(
     "--target",
     "targets",
@@ -59,53 +97,43 @@ def _as_adapted(settings: "Settings", models: "Models", name: str | None) -> "Mo
     metavar="VERSION",
     help="A version of this home's, or `base`.  [default: the active one]",
 )
-def label(file: Path, targets: tuple[str, ...], words: bool, model: str | None) -> None:
-    """Print the labels of each post in FILE, a JSON line a post. Needs no servers."""
+def label(source: Source, targets: tuple[str, ...], words: bool, model: str | None) -> None:
+    """Print the labels of each post, a JSON line a post. Needs no servers."""
     from rumorwatch.inference.local import open_matcher, open_models
     from rumorwatch.pipeline import intake
-    from rumorwatch.pipeline.labelling import mark_words
-    from rumorwatch.pipeline.offline import label_all
+    from rumorwatch.pipeline.offline import Window, label_all, without_deleted
     from rumorwatch.settings import load_settings
-    from rumorwatch.sources.files import in_batches, read_records
     from rumorwatch.targets import check_targets
     from rumorwatch_models.folder import FOR_POSTS, FOR_TARGETS
 
     settings, summary, names = load_settings(), Summary(), check_targets(targets)
     models = _as_adapted(settings, open_models(settings.models, settings.cache), model)
-    posts: dict[Key, Post] = {}
-    usable = 0
-    for batch in in_batches(read_records(file), 4_096):
-        changed, letters = intake.changes(intake.read_batch(batch), posts)
-        posts |= changed
-        usable += len(batch) - len(letters)
-        summary.refuse(letters)
-    version = models.pin().labels
-    if posts:
+    matcher = open_matcher(settings.models)
+    window, deletions, fault = Window(models, matcher, names, _CONTEXT), set["Deletion"](), None
+    summary.counts.update(labelled=0, repeated=0)
+    try:
+        with summary.following(source.is_live):
+            for records in source.batches(settings, size=4_096):
+                changed, letters = intake.changes(batch := intake.read_batch(records), window.posts)
+                new = sum(key not in window.posts for key in changed)
+                usable = len(batch.read) + len(batch.letters) - len(letters)
+                summary.counts.update(labelled=new, repeated=usable - new)
+                summary.counts.update(+Counter(deletions=len(batch.notices), private=batch.private))
+                summary.undated += sum(post.unread_date is not None for post in changed.values())
+                summary.refuse(letters)
+                if source.is_live:
+                    _print(window.label(changed, set(batch.deletions)), models, words)
+                else:
+                    window.posts |= changed
+                    deletions.update(batch.deletions)
+    except UserError as error:  # What a file held before it broke off is still labelled.
+        fault = error
+    if window.posts and not source.is_live:
         models.runtime.prepare(*FOR_POSTS, *(FOR_TARGETS if names else ()))
-    labelled = label_all(models, open_matcher(settings.models), posts, names)
-    for post, labels, conversation, sides, claim_id, claim_side in labelled:
-        marked = mark_words(models, post.text, labels.topic, labels.discourse) if words else None
-        print_json(
-            {
-                "id": _as_given(post, post.id),
-                "platform": post.platform,
-                "conversation_id": _as_given(post, post.conversation_id),
-                "stance": labels.stance,
-                "stance_reason": None if labels.stance else "root_unknown",
-                "targets": sides,
-                "topic": labels.topic,
-                "discourse": labels.discourse,
-                "abuse": labels.abuse,
-                "hostility": labels.hostility,
-                "checkable": labels.checkable,
-                "rumor": conversation and conversation.rumor,
-                "claim_id": claim_id,
-                "claim_side": claim_side,
-                "model_version": version,
-                **({"words": marked} if words else {}),
-            }
-        )
-    summary.counts.update(labelled=len(posts), repeated=usable - len(posts))
+        posts = without_deleted(window.posts, deletions)
+        _print(label_all(models, matcher, posts, names), models, words)
+    if fault:
+        raise fault
     summary.close()
 
 
@@ -118,13 +146,14 @@ def verify(file: Path) -> None:
     """
     from rumorwatch.inference.choice import nearest_models
     from rumorwatch.settings import load_settings
-    from rumorwatch.sources.files import in_batches, read_records
+    from rumorwatch.sources.batching import in_batches
+    from rumorwatch.sources.files import read_records
     from rumorwatch.stack.state import with_local_servers
     from rumorwatch.verification import verify_records
 
     settings, summary = with_local_servers(load_settings()), Summary()
     models = nearest_models(settings)
-    for batch in in_batches(read_records(file), 64):
+    for batch in in_batches(read_records(file, columns=None), 64):
         verdicts, letters = verify_records(models, batch)
         for verdict in verdicts:
             print_json(verdict)
@@ -146,7 +175,8 @@ def match(file: Path, source: str) -> None:
     from rumorwatch.pipeline import intake
     from rumorwatch.pipeline.sightings import on_their_own
     from rumorwatch.settings import load_settings
-    from rumorwatch.sources.files import in_batches, read_records
+    from rumorwatch.sources.batching import in_batches
+    from rumorwatch.sources.files import read_records
     from rumorwatch_models.claims.shelf import Shelf
 
     settings, loaded = load_settings(), Summary("No fact-check could be used.")

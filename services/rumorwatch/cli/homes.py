@@ -44,15 +44,16 @@ def adapting(settings: "Settings", live: bool = True) -> AbstractContextManager[
     return schedule.adapting(settings) if live and settings.adapt.enabled else nullcontext()
 
 
-def change(database: "Database", step: Callable[["Connection"], _T]) -> _T:
-    """Tried again if it meets a batch in a deadlock."""
+def change(database: "Database", step: Callable[["Connection"], _T], waiting: bool = False) -> _T:
+    """Tried again if it meets a batch in a deadlock. `waiting` waits for a server that is down."""
     from rumorwatch.pipeline.retries import patiently
 
     def attempt() -> _T:
         with database.transaction() as db:
             return step(db)
 
-    database.check()
+    if not waiting:
+        database.check()
     return patiently(attempt, threading.Event())
 
 

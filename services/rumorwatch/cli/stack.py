@@ -1,19 +1,21 @@
 """`up`, `down`, `ingest` and `worker`: the full stack."""
 
 import logging
-from contextlib import closing, suppress
+from collections import Counter
+from contextlib import ExitStack, closing, suppress
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from rumorwatch.cli.homes import delivering, open_alerter
-from rumorwatch.cli.reports import DEAD_LETTERS, FILE, NOTIFY, Summary
+from rumorwatch.cli.homes import delivering, open_alerter, open_store
+from rumorwatch.cli.reports import DEAD_LETTERS, Summary
+from rumorwatch.cli.sources import HELP, Source, with_source
 from rumorwatch.errors import UserError
 
 if TYPE_CHECKING:
     from rumorwatch.settings import Settings
+    from rumorwatch.store.database import Database
 
 log = logging.getLogger(__name__)
 
@@ -55,46 +57,49 @@ def down() -> None:
     supervisor.down(load_settings())
 
 
-def _settle(settings: "Settings", source: Path, summary: Summary) -> None:
+def _settle(database: "Database", name: str, summary: Summary) -> None:
     """Offsets show neither the second readings nor the records that contradict a stored post."""
     from rumorwatch.pipeline.intake import CONTRADICTION
     from rumorwatch.pipeline.rereading import await_rereading
-    from rumorwatch.sources.files import source_name
-    from rumorwatch.stack.state import postgres_url, read_state
     from rumorwatch.store import dead_letters
-    from rumorwatch.store.database import Database
 
-    if not (settings.postgres.url or read_state(settings)):
-        return
-    with postgres_url(settings) as url, closing(Database(url)) as database:
-        with database.transaction() as db:
-            refused = dead_letters.recent(db, source_name(source), CONTRADICTION, summary.seconds)
-        summary.counts["processed"] -= len(refused)
-        summary.refuse(refused)
-        await_rereading(database)
+    with database.transaction() as db:
+        refused = dead_letters.recent(db, name, CONTRADICTION, summary.seconds)
+    summary.counts["processed"] -= len(refused)
+    summary.refuse(refused)
+    await_rereading(database)
 
 
-@click.command()
-@click.argument("source", type=FILE)
+@click.command(epilog=HELP)
+@with_source()
 @click.option("--wait", is_flag=True, help="Return once every post is labelled and grouped.")
-@NOTIFY
-def ingest(source: Path, wait: bool, notify: bool) -> None:
-    """Send a file of posts to Kafka.
-
-    SOURCE is JSON Lines, plain or gzip, or - for standard input.
-    """
-    from rumorwatch.sources.files import in_batches, read_records
+def ingest(source: Source, wait: bool) -> None:
+    """Send posts to Kafka."""
+    from rumorwatch.stack.state import read_state
     from rumorwatch.stream.ingest import Ingest
 
-    settings, summary = _settings_with_kafka(), Summary()
-    with closing(Ingest(settings.kafka)) as stream:
-        for batch in in_batches(read_records(source, notify), 2_048):
-            letters = stream.send(batch)
-            summary.counts["processed" if wait else "sent"] += len(batch) - len(letters)
-            summary.refuse(letters)
+    if wait and source.is_live:
+        raise click.UsageError("A live source has no end to --wait for.")
+    settings, summary, name = _settings_with_kafka(), Summary(), ""
+    with ExitStack() as stack:
+        stream = stack.enter_context(closing(Ingest(settings.kafka)))
+        # A file can be sent from a machine that reaches only Kafka.
+        has_store = source.is_live or settings.postgres.url or read_state(settings)
+        database = stack.enter_context(open_store())[1] if has_store else None
+        with summary.following(source.is_live):
+            for batch in source.batches(settings, database, 2_048):
+                sent, name = stream.send(batch, source.is_live), batch[0].import_name
+                summary.counts["processed" if wait else "sent"] += len(sent.read) + len(
+                    sent.notices
+                )
+                summary.counts += Counter(private=sent.private)
+                summary.undated += sum(post.unread_date is not None for _, post in sent.read)
+                summary.refuse(sent.letters)
+                summary.remind()
         if wait:
             stream.wait()
-            _settle(settings, source, summary)
+            if database:
+                _settle(database, name, summary)
     summary.close(DEAD_LETTERS)
 
 

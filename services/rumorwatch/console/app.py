@@ -17,7 +17,17 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from rumorwatch.accounts import LoginError, TooManyAttemptsError
 from rumorwatch.console import pages
 from rumorwatch.console.access import identify
-from rumorwatch.console.api import admin, cases, claims, models, posts, records, sessions, watching
+from rumorwatch.console.api import (
+    admin,
+    cases,
+    claims,
+    intake,
+    models,
+    posts,
+    records,
+    sessions,
+    watching,
+)
 from rumorwatch.console.backend import Backend
 from rumorwatch.console.rendering import compile_templates, render
 from rumorwatch.errors import (
@@ -65,12 +75,11 @@ class _Guard:
             await send(message)
 
         headers, app = Headers(scope=scope), self._app
+        most = intake.MOST_BYTES if scope["path"] == "/api/posts" else _MOST_BYTES
         if "transfer-encoding" in headers:
             app = JSONResponse({"error": "Send a Content-Length."}, 411)
-        elif int(headers.get("content-length", 0)) > _MOST_BYTES:
-            app = JSONResponse(
-                {"error": f"The body is over the limit of {_MOST_BYTES:,} bytes."}, 413
-            )
+        elif int(headers.get("content-length", 0)) > most:
+            app = JSONResponse({"error": f"The body is over the limit of {most:,} bytes."}, 413)
         await app(scope, receive, with_headers)
 
 
@@ -111,7 +120,7 @@ def create_app(backend: Backend) -> FastAPI:
     )
     app.state.backend, logged_in = backend, [Depends(identify)]
     refusals: dict[int | str, dict[str, Any]] = {"4XX": {"description": '{"error": "…"}'}}
-    for part in (cases, claims, posts, watching, models, records, sessions, admin):
+    for part in (cases, claims, posts, intake, watching, models, records, sessions, admin):
         app.include_router(part.router, prefix="/api", dependencies=logged_in, responses=refusals)
     app.include_router(sessions.entrance, prefix="/api", responses=refusals)
     app.include_router(pages.router, dependencies=logged_in)

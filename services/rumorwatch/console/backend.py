@@ -2,7 +2,7 @@
 
 import queue
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Annotated, TypeVar
 
@@ -14,15 +14,16 @@ from rumorwatch.errors import ConflictError, ContentionError, UnavailableError
 from rumorwatch.inference.local import model_folder
 from rumorwatch.moderation.claims import ClaimEditor
 from rumorwatch.pipeline.alerting import Alerter
-from rumorwatch.pipeline.batches import Pipeline
+from rumorwatch.pipeline.batches import Outcome, Pipeline
 from rumorwatch.pipeline.labelling import mark_words
+from rumorwatch.records import Record
 from rumorwatch.settings import Settings
 from rumorwatch.store.database import Connection, Database
 from rumorwatch_models.claims.matcher import Matcher
 from rumorwatch_models.serving.interface import Inference
 
 _T = TypeVar("_T")
-_CONNECTIONS, _WAIT_SECONDS = 8, 20
+_CONNECTIONS, _WAIT_SECONDS, _ATTEMPTS = 8, 20, 6
 
 
 class Backend:
@@ -43,8 +44,9 @@ class Backend:
         for database in self._all:
             self._free.put(database)
         self.editor = ClaimEditor(models, matcher, alerter)
-        # Only for `relabel`, which works on the connection that it is given.
+        # `relabel` works on the connection that it is given, and `process` on the pipeline's own.
         self.pipeline = Pipeline(Database(url), models, matcher, alerter)
+        self.pipeline.attempts, self._processing = _ATTEMPTS, threading.Lock()
 
     @contextmanager
     def database(self) -> Iterator[Database]:
@@ -68,6 +70,17 @@ class Backend:
                 return step(db)
         raise ConflictError("The same rows are being changed. Try again.")
 
+    def process(self, records: Sequence[Record]) -> Outcome:
+        """A batch at a time. A server that is down is an error, and is not waited for."""
+        if not self._processing.acquire(timeout=_WAIT_SECONDS):
+            raise UnavailableError("Other batches are being stored. Try again.")
+        try:
+            return self.pipeline.process(records)
+        except ContentionError:
+            raise UnavailableError("The same rows are being changed. Try again.") from None
+        finally:
+            self._processing.release()
+
     def base(self) -> str:
         """The base model's version. While Triton is down, it is taken to be the one here."""
         try:
@@ -82,7 +95,7 @@ class Backend:
             mark_words(self.models, "a post", "", "")
 
     def close(self) -> None:
-        for database in self._all:
+        for database in (*self._all, self.pipeline.database):
             database.close()
 
 

@@ -13,6 +13,7 @@ from rumorwatch.console.api import (
     admin,
     cases,
     claims,
+    intake,
     models,
     posts,
     records,
@@ -61,6 +62,7 @@ def the_queue(
         counts=backend.run(lambda db: queue.counts(db, me.name)),
         progress=backend.run(progress),
         kinds=backend.rulebook().budgets,
+        imports=intake.list_imports(backend),
         problem=backend.rulebook.problem,
     )
 

@@ -90,4 +90,6 @@ def _is_pushed(row: Row) -> bool:
 
 def table_rows(text: str, least_fields: int) -> Iterator[Found] | None:
     """None if the text has no header that names a claim."""
-    return tables.table_rows(text, tables.Columns(fields_of, _is_pushed, least_fields))
+    return tables.table_rows(
+        io.StringIO(text, ""), tables.Columns(fields_of, _is_pushed, least_fields)
+    )

@@ -11,6 +11,7 @@ from rumorwatch.library.evidence import Evidence
 from rumorwatch.library.ratings import VERDICTS
 from rumorwatch.moderation.deciding import check_not_taken
 from rumorwatch.pipeline.alerting import Alerter, Changes
+from rumorwatch.pipeline.following import follow
 from rumorwatch.pipeline.grouping import Grouper
 from rumorwatch.pipeline.sightings import sightings
 from rumorwatch.pipeline.vectors import recall
@@ -121,6 +122,8 @@ class ClaimEditor:
         claim, post = merges.home_of(db, claim), post_rows.by_number(db, number)
         if not post or members.claims_of(db, [number]) != {number: claim}:
             raise ConflictError(f"Post {number} is not in claim {claim}.")
+        if post.is_repost and not post.text:
+            raise UserError("A repost goes with its original. Take that out instead.")
         (seen,) = sightings(list(recall(db, self.models, {post.key}, versions).values()), ())
         wording = self.matcher.read(seen.text)
         own = Claim(seen.text, wording.side, seen.vector, seen.at, wording.perishable)
@@ -131,9 +134,10 @@ class ClaimEditor:
         claim_rows.set_wordings(db, {new: number})
         reworded = Grouper(self.models, self.matcher).reword(db, {number: claim}, versions)
         checks.add(db, [new, *reworded])
+        moved = {number, *follow(db, self.matcher, [number]).posts}
         if case_id := _case_id(db, claim):
             cases.index_sources(db, [case_id])
-        self.alerter.review(db, Changes(claims={claim: None, new: None}, moved={number}))
+        self.alerter.review(db, Changes(claims={claim: None, new: None}, moved=moved))
         audit.record(db, moderator, "claim.split", case_id, claim=claim, post=number, into=new)
         return new
 

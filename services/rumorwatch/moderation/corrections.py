@@ -6,6 +6,7 @@ from typing import Literal
 from rumorwatch.errors import NotFoundError, UserError
 from rumorwatch.pipeline.alerting import Changes
 from rumorwatch.pipeline.batches import Pipeline
+from rumorwatch.pipeline.following import follow
 from rumorwatch.posts import Post
 from rumorwatch.store import audit, corrections, members, merges, target_stances
 from rumorwatch.store import claims as claim_rows
@@ -28,6 +29,8 @@ VALUES: dict[Label, tuple[str, ...]] = {
 def _check(db: Connection, number: int, label: Label, value: str, target: int | None) -> Post:
     if not (post := post_rows.by_number(db, number)):
         raise NotFoundError(f"There is no post {number}.")
+    if post.deleted:
+        raise UserError("This post is deleted.")
     if value not in VALUES[label]:
         raise UserError(f"{label} is one of {', '.join(VALUES[label])}.")
     if (label == "target") != (target is not None):
@@ -38,7 +41,7 @@ def _check(db: Connection, number: int, label: Label, value: str, target: int | 
     if label == "rumor" and not is_root:
         raise UserError("Only the root of a conversation is labelled as a rumor or not.")
     if label == "stance" and not stance:
-        raise UserError("This post has no stance until the root of its conversation arrives.")
+        raise UserError("This post has no stance: it has no text, or its root has not arrived.")
     return post
 
 
@@ -62,7 +65,8 @@ def correct(
             raise UserError("This post is in no claim, so it takes no side.")
         merges.set_side(db, number, value)
         save()
-        pipeline.alerter.review(db, Changes(claims={claim: None}, moved={number}))
+        moved = {number, *follow(db, pipeline.matcher, [number]).posts}
+        pipeline.alerter.review(db, Changes(claims={claim: None}, moved=moved))
     else:
         pipeline.relabel(db, {post.key: post}, save)
     details = {"post": number, "label": label, "value": value} | (

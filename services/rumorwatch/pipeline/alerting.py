@@ -37,6 +37,8 @@ class Changes:
     # The posts that have joined or left a claim, changed sides, or become hostile.
     moved: set[int] = field(default_factory=set)
     edited: set[int] = field(default_factory=set)
+    # Whether any post was erased. A decision goes on covering it.
+    erases: bool = False
     # Whether a decision goes on covering a post that is no longer its case's.
     keeps_decisions: bool = False
 
@@ -58,6 +60,10 @@ class Alerter:
                 decisions.withdraw(db, changes.moved, changes.edited)
             decisions.inherit(db, changes.moved)
             case_rows.index_sources(db, review.cases, changes.moved)
+        if review.cases and changes.erases:
+            case_rows.index_sources(db, review.cases)
+            for case in case_rows.close_deleted(db, review.cases):
+                audit.record(db, audit.SYSTEM, "case.closed", case, why="Its posts are deleted.")
         return review.raised
 
     def review_claims(self, db: Connection, claims: Iterable[int]) -> None:

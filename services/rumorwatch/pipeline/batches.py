@@ -1,5 +1,6 @@
 """One batch of records, from parsing to its commit."""
 
+import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -17,19 +18,26 @@ from rumorwatch.pipeline.labelling import Conversation, Encoded, chunks
 from rumorwatch.pipeline.retries import patiently
 from rumorwatch.pipeline.vectors import recall, renew_claims
 from rumorwatch.pipeline.watchlist import Watchlist
-from rumorwatch.posts import Key, Post
+from rumorwatch.posts import Deletion, Key, Post
 from rumorwatch.records import DeadLetter, Record
 from rumorwatch.store import conversations as conversation_rows
-from rumorwatch.store import corrections, dead_letters, target_stances
+from rumorwatch.store import (
+    corrections,
+    dead_letters,
+    examples,
+    imports,
+    target_stances,
+    tombstones,
+)
 from rumorwatch.store import labels as label_rows
 from rumorwatch.store import posts as post_rows
 from rumorwatch.store import targets as target_rows
 from rumorwatch.store.database import Connection, Database
-from rumorwatch_models.claims.grouping import is_checkable
 from rumorwatch_models.claims.matcher import Matcher
 from rumorwatch_models.serving.interface import Inference
 
 _FULL_SWEEP_SECONDS = 600
+_ERASED_AT_ONCE = 1_024
 
 
 @dataclass
@@ -37,9 +45,24 @@ class Outcome:
     new: int = 0
     updated: int = 0
     unchanged: int = 0
+    deletions: int = 0
+    private: int = 0
     undated: int = 0
     letters: list[DeadLetter] = field(default_factory=list)
     alerts: list[Alert] = field(default_factory=list)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """What became of the usable records."""
+        rare = {name: n for name in ("deletions", "private") if (n := getattr(self, name))}
+        return {"new": self.new, "updated": self.updated, "unchanged": self.unchanged} | rare
+
+
+def _erase_copies(db: Connection, posts: list[Post]) -> None:
+    """Of deleted posts, wherever else their text may be, now or later."""
+    tombstones.add(db, [Deletion(post.platform, "post", post.id) for post in posts])
+    dead_letters.erase(db, [post.id for post in posts])
+    examples.erase(db, [post.text for post in posts])
 
 
 def _lock(
@@ -61,6 +84,7 @@ class Pipeline:
     matcher: Matcher
     alerter: Alerter
     stopping: threading.Event = field(default_factory=threading.Event)
+    attempts: int = sys.maxsize
     _full_sweep_at: float = 0
     _encoder: str = ""
 
@@ -75,7 +99,9 @@ class Pipeline:
     def process(self, records: Sequence[Record]) -> Outcome:
         """Returns once everything is committed. Only then may the source forget the records."""
         batch = intake.read_batch(records)
-        outcome = patiently(lambda: self._store(batch), self.stopping)
+        outcome = patiently(lambda: self._store(batch), self.stopping, self.attempts)
+        while patiently(lambda: self._erase(batch), self.stopping, self.attempts):
+            pass
 
         # A reply and its parent may commit at the same moment, neither seeing the other. Each
         # side looks again after its commit, so at least one finds both. Posts that were already
@@ -84,7 +110,7 @@ class Pipeline:
         if time.monotonic() >= self._full_sweep_at:
             near, self._full_sweep_at = None, time.monotonic() + _FULL_SWEEP_SECONDS
         while near != []:
-            near, raised = patiently(lambda: self._sweep(near), self.stopping)  # noqa: B023
+            near, raised = patiently(lambda: self._sweep(near), self.stopping, self.attempts)  # noqa: B023
             outcome.alerts += raised
         return outcome
 
@@ -107,37 +133,73 @@ class Pipeline:
         wanted = {post.key for _, post in batch.read}
         wanted |= {post.parent for _, post in batch.read if post.parent and not post.conversation}
         with self.database.transaction() as db:
+            tombstones.add(db, batch.deletions)
+            imports.ensure(db, batch.imports)
             known, pinned = post_rows.find(db, wanted), pin(db, self.models)
-        changed, letters = intake.changes(batch, known)
+            deleted = tombstones.among(db, batch.names)
+        changed, letters = intake.changes(batch, known, deleted)
         changed = threads.place(changed, known)
         before = {key: known[key] for key in changed if key in known}
         new = [post for key, post in changed.items() if key not in before]
-        if (versions := pinned.versions).encoder != self._encoder:
-            renew_claims(self.database, self.models, versions.encoder)
-            self._encoder = versions.encoder
+        if (encoder := pinned.versions.encoder) != self._encoder:
+            renew_claims(self.database, self.models, encoder)
+            self._encoder = encoder
         encoded = labelling.encode(self.models, list(changed.values()))
 
         # 2. Posts, labels, claims, counts, alerts and outgoing messages commit together. A crash
         #    between two parts would leave posts that a replay skips as already done.
         with self.database.transaction() as db:
-            edited = {key for key, old in before.items() if old.text != changed[key].text}
-            unread = [encoded[key] for key in changed if key in edited or key not in before]
-            targets = target_rows.watched(db)
-            about = list(self._watchlist.find(unread, list(targets), versions))
-            conversations = _lock(db, changed, before)
-            post_rows.insert(db, new)
-            post_rows.update(db, [changed[key] for key in before])
-            post_rows.save_vectors(db, list(encoded.values()), versions.encoder)
             dead_letters.save(db, letters)
-            corrections.forget(db, edited)
-            target_stances.forget(db, edited)
-            target_stances.add(db, [(each.post.key, targets[name]) for each, name in about])
-            changes = self._settle(db, changed, before, conversations, unread, pinned)
+            _erase_copies(db, [before.get(k, post) for k, post in changed.items() if post.deleted])
+            changes = self.write(db, changed, before, encoded, pinned)
+            for name, keys in batch.brought(letters).items():
+                imports.note(db, name, keys)
             raised = self.alerter.review(db, changes)
 
         unchanged = len(batch.read) + len(batch.letters) - len(letters) - len(changed)
         undated = sum(post.unread_date is not None for post in new)
-        return Outcome(len(new), len(before), unchanged, undated, letters, raised)
+        others = len(batch.notices), batch.private, undated
+        return Outcome(len(new), len(before), unchanged, *others, letters, raised)
+
+    def write(
+        self,
+        db: Connection,
+        changed: dict[Key, Post],
+        before: dict[Key, Post],
+        encoded: dict[Key, Encoded],
+        pinned: Pinned,
+    ) -> Changes:
+        """New, edited and erased posts, with all that depends on them but the rules."""
+        versions = pinned.versions
+        missing = [post for key, post in changed.items() if key not in encoded]
+        encoded = encoded | labelling.encode(self.models, missing)
+        edited = {key for key, old in before.items() if old.content != changed[key].content}
+        unread = [encoded[key] for key in changed if key in edited or key not in before]
+        targets = target_rows.watched(db)
+        about = list(self._watchlist.find(unread, list(targets), versions))
+        conversations = _lock(db, changed, before)
+        post_rows.insert(db, [post for key, post in changed.items() if key not in before])
+        post_rows.update(db, [changed[key] for key in before])
+        post_rows.save_vectors(db, list(encoded.values()), versions.encoder)
+        corrections.forget(db, edited)
+        target_stances.forget(db, edited)
+        target_stances.add(db, [(each.post.key, targets[name]) for each, name in about])
+        return self._settle(db, changed, before, conversations, unread, pinned)
+
+    def _erase(self, batch: intake.Intake) -> bool:
+        """Some of the posts that the batch's deletions name. Says whether there were any.
+
+        It looks for the batch's own posts again: a deletion may have committed beside them.
+        """
+        with self.database.transaction() as db:
+            if not (deletions := {*batch.deletions, *tombstones.among(db, batch.names)}):
+                return False
+            dead_letters.erase(db, {each.id for each in deletions})
+            if before := post_rows.find(db, tombstones.doomed(db, deletions, _ERASED_AT_ONCE)):
+                _erase_copies(db, list(before.values()))
+                erased = {key: post.erased() for key, post in before.items()}
+                self.alerter.review(db, self.write(db, erased, before, {}, pin(db, self.models)))
+            return bool(before)
 
     def _sweep(self, near: list[Key] | None) -> tuple[list[Key], list[Alert]]:
         """Places the waiting replies whose conversation is now known, near these posts or all."""
@@ -194,7 +256,7 @@ class Pipeline:
             labels = [new.corrected(corrected.get(k)) for k, new in zip(own, labels, strict=True)]
             replaced = label_rows.replace(db, dict(zip(own, labels, strict=True)), versions.labels)
             for (key, each), new in zip(own.items(), labels, strict=True):
-                if key in changed and is_checkable(self.matcher, each.post.text, new.checkable):
+                if key in changed and labelling.makes_claim(self.matcher, changed[key], new):
                     checkable.add(key)
                 if each.post.conversation:
                     conversations[each.post.conversation].count(replaced.get(key), -1)

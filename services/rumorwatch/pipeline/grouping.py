@@ -4,7 +4,8 @@ from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, cast
 
-from rumorwatch.pipeline.labelling import Conversation, Encoded
+from rumorwatch.pipeline.following import Moved, follow
+from rumorwatch.pipeline.labelling import Conversation, Encoded, is_readable
 from rumorwatch.pipeline.sightings import sightings
 from rumorwatch.pipeline.vectors import recall
 from rumorwatch.posts import Key
@@ -41,8 +42,8 @@ class Grouper:
     models: Inference
     matcher: Matcher
 
-    def settle(self, db: Connection, batch: Settled, versions: Versions) -> set[int]:
-        """Returns the claims that changed. An alerted root keeps a claim, checkable or not."""
+    def settle(self, db: Connection, batch: Settled, versions: Versions) -> Moved:
+        """An alerted root keeps a claim, checkable or not."""
         doubted = {c.root for c in batch.conversations.values() if c.root and c.is_doubted_rumor}
         fresh = {each.post.key: each for each in batch.unread}
         edited = members.by_key(
@@ -53,9 +54,16 @@ class Grouper:
         lacking = doubted - fresh.keys() - members.by_key(db, doubted).keys()
         for key, post in sorted(post_rows.find(db, lacking).items()):
             fresh[key] = Encoded(post, batch.roots[key].vector)
-        seen = sightings(list(fresh.values()), batch.checkable | doubted | alerted)
+        kept = {key for key in doubted | alerted if is_readable(batch.roots[key].post.text)}
+        seen = sightings(list(fresh.values()), batch.checkable | kept)
         posts = dict(zip(fresh, seen, strict=True))
-        return self.group(db, posts, batch.former_roots | batch.roots.keys(), versions)
+        claims = self.group(db, posts, batch.former_roots | batch.roots.keys(), versions)
+        if not fresh or not (claims or any(each.post.original_id for each in fresh.values())):
+            return Moved(set(), claims)
+        # Under the lock, one of a repost and its original sees the other.
+        claim_rows.lock(db)
+        moved = follow(db, self.matcher, post_rows.numbers(db, fresh).values())
+        return moved._replace(claims=moved.claims | claims)
 
     def group(
         self,
@@ -70,6 +78,7 @@ class Grouper:
         """
         numbers = post_rows.numbers(db, {*posts, *roots})
         seen = {numbers[key]: post for key, post in posts.items()}
+        blank = {number for number, post in seen.items() if not post.text}
         belonging = members.claims_of(db, numbers.values())
         marks = {mark for post in seen.values() for mark in post.marks.all}
         checkable = [post for post in seen.values() if post.checkable]
@@ -98,6 +107,9 @@ class Grouper:
             worded = self._save(db, placed, seen) if placed else []
             if left:
                 worded += self.reword(db, left, versions)
+            # A claim's vector is its first post's, which may be one that is now erased.
+            if bereft := {claim for post, claim in left.items() if post in blank}:
+                self._take_vectors(db, claim_rows.worded_by(db, bereft), versions)
         moved = {*left.values(), *map(_home, placed.values())}
         members.set_times(db, moved)
         if worded:
@@ -129,7 +141,10 @@ class Grouper:
         wordings = {claim: found and found[0] for claim, found in successors.items()}
         claim_rows.set_wordings(db, wordings)
         keys = {claim: found[1] for claim, found in successors.items() if found}
+        self._take_vectors(db, keys, versions)
+        return list(wordings)
+
+    def _take_vectors(self, db: Connection, keys: Mapping[int, Key], versions: Versions) -> None:
         posts = recall(db, self.models, set(keys.values()), versions)
         vectors = ((claim, meanings(posts[key].vector[None])[0]) for claim, key in keys.items())
         claim_rows.save_vectors(db, vectors, versions.encoder)
-        return list(wordings)

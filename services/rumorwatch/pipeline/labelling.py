@@ -8,15 +8,18 @@ import numpy as np
 
 from rumorwatch.posts import Key, Post
 from rumorwatch_models.arrays import Array, texts_array
+from rumorwatch_models.claims.grouping import is_checkable
+from rumorwatch_models.claims.matcher import Matcher
 from rumorwatch_models.labels import ROLES, STANCES, Place
 from rumorwatch_models.serving.interface import Inference
 from rumorwatch_models.swearing import without_swearing
-from rumorwatch_models.text import READ_CHARACTERS, words
+from rumorwatch_models.text import READ_CHARACTERS, clean, words
 
 _T = TypeVar("_T")
 _CHUNK = 2_048
 # The abuse score from which a post is read again without its swearing.
 _OFFENSIVE = 0.5
+_OWN_CLAIM = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,12 +34,13 @@ class Labels:
     # None while the root is unknown.
     stance: str | None
     stance_probability: float | None
-    topic: str
-    discourse: str
+    # These are None for a post with nothing to read.
+    topic: str | None
+    discourse: str | None
     role: int
-    abuse: float
-    hostility: float
-    checkable: float
+    abuse: float | None
+    hostility: float | None
+    checkable: float | None
 
     def corrected(self, corrections: Mapping[str, str] | None) -> "Labels":
         labels = self
@@ -74,6 +78,21 @@ class Conversation:
         if labels and labels.stance and not labels.is_root:
             self.tally[STANCES.index(labels.stance)] += times
             self.roles[labels.role] += times
+
+
+def is_readable(text: str) -> bool:
+    """Whether it has more than links and names. A post with only a picture has not."""
+    return bool(clean(text).replace("http", "").strip("@ \t\r\n"))
+
+
+def makes_claim(matcher: Matcher, post: Post, labels: Labels) -> bool:
+    """A quote that denies or questions is about its original's claim, as is a slight one."""
+    if labels.checkable is None:
+        return False
+    if post.original_id and not post.is_repost:
+        asserts = matcher.read(post.text[:READ_CHARACTERS]).side == "asserts"
+        return asserts and labels.checkable >= _OWN_CLAIM
+    return is_checkable(matcher, post.text, labels.checkable)
 
 
 def chunks(items: Sequence[_T], size: int = _CHUNK) -> Iterator[Sequence[_T]]:
@@ -159,6 +178,8 @@ def label(
             hostility=rounded(hostility[row]),
             checkable=rounded(answer.checkable[row]),
         )
+        if is_readable(texts[row, 0])
+        else Labels(bool(places[row] == Place.ROOT), None, None, None, None, 0, None, None, None)
         for row, stance in enumerate(answer.stances.argmax(1))
     ]
 
@@ -175,8 +196,12 @@ def _hostility(models: Inference, texts: Array, abuse: Array) -> Array:
     return hostility
 
 
-def mark_words(models: Inference, text: str, topic: str, role: str) -> list[tuple[str, str]]:
+def mark_words(
+    models: Inference, text: str, topic: str | None, role: str | None
+) -> list[tuple[str, str]]:
     """Each word of a post, as a word of its `topic` or of its `discourse` role."""
+    if topic is None or role is None:
+        return []
     asked = (texts_array([value]) for value in (text[:READ_CHARACTERS], topic, role))
     kinds = ("discourse" if mark == "d" else "topic" for mark in models.mark(*asked).marks[0])
     return list(zip(words(text), kinds, strict=True))
@@ -185,15 +210,15 @@ def mark_words(models: Inference, text: str, topic: str, role: str) -> list[tupl
 def score_rumors(
     models: Inference, conversations: Iterable[Conversation], known: Mapping[Key, Encoded]
 ) -> None:
-    """Sets `rumor` on each conversation whose root has arrived."""
+    """Sets `rumor` on each conversation whose root has arrived and can be read."""
     rooted = [(each, known[each.platform, each.root_id]) for each in conversations if each.root_id]
     if rooted:
         roots = np.stack([root.vector for _, root in rooted])
         texts = texts_array(root.post.text[:READ_CHARACTERS] for _, root in rooted)
         tallies = np.array([each.tally + each.roles for each, _ in rooted])
         scores = models.rumor(texts, roots, tallies).probabilities
-        for (conversation, _), score in zip(rooted, scores, strict=True):
-            conversation.rumor = rounded(score)
+        for (conversation, root), score in zip(rooted, scores, strict=True):
+            conversation.rumor = rounded(score) if is_readable(root.post.text) else None
 
 
 def rounded(probability: float) -> float:

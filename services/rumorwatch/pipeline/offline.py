@@ -1,16 +1,19 @@
 """The pipeline's steps on posts held in memory, with no servers."""
 
+from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from tqdm import tqdm
 
 from rumorwatch.pipeline import labelling, threads
-from rumorwatch.pipeline.labelling import Conversation, Encoded, Labels, chunks
+from rumorwatch.pipeline.following import side_after
+from rumorwatch.pipeline.labelling import Conversation, Encoded, Labels, chunks, is_readable
 from rumorwatch.pipeline.sightings import sightings
 from rumorwatch.pipeline.watchlist import Watchlist
-from rumorwatch.posts import Key, Post
-from rumorwatch_models.claims.grouping import Claim, Claims, is_checkable
+from rumorwatch.posts import Deletion, Key, Post
+from rumorwatch_models.claims.grouping import Claim, Claims
 from rumorwatch_models.claims.matcher import Matcher
 from rumorwatch_models.serving.interface import Inference
 
@@ -23,6 +26,13 @@ class Labelled(NamedTuple):
     targets: dict[str, str]
     claim_id: int | None
     claim_side: str | None
+
+    @property
+    def stance_reason(self) -> str | None:
+        post = self.post
+        if self.labels.stance or is_readable(post.text):
+            return None if self.labels.stance else "root_unknown"
+        return "deleted" if post.deleted else "repost" if post.is_repost else "unread"
 
 
 def _sides(
@@ -44,17 +54,38 @@ def _sides(
     return sides
 
 
-def _claims(
-    matcher: Matcher, posts: Sequence[Encoded], checkable: Container[Key | None]
-) -> Iterator[tuple[int | None, str | None]]:
-    claims, numbers = Claims(matcher), dict[Claim, int]()
-    for some in chunks(posts):
-        for placed in claims.place(sightings(some, checkable)):
-            yield (
-                (numbers.setdefault(placed.claim, len(numbers) + 1), placed.side)
-                if placed
-                else (None, None)
-            )
+class Grouping:
+    """Claims in memory, numbered from `first`."""
+
+    def __init__(self, matcher: Matcher, first: int = 1) -> None:
+        self._matcher, self._claims, self._numbers = matcher, Claims(matcher), dict[Claim, int]()
+        self.next = first
+
+    def place(
+        self, posts: Sequence[Encoded], checkable: Container[Key | None]
+    ) -> dict[Key, tuple[int, str]]:
+        """The claim and side of each post that has one."""
+        found: dict[Key, tuple[int, str]] = {}
+        followers = defaultdict[Key | None, list[Post]](list)
+        for some in chunks(posts):
+            for each, placed in zip(
+                some, self._claims.place(sightings(some, checkable)), strict=True
+            ):
+                if placed:
+                    number = self._numbers.setdefault(placed.claim, self.next)
+                    found[each.post.key], self.next = (
+                        (number, placed.side),
+                        max(self.next, number + 1),
+                    )
+                elif each.post.original and not each.post.deleted:
+                    followers[each.post.original].append(each.post)
+        pending = [key for key in found if key in followers]
+        while pending:
+            number, side = found[original := pending.pop()]
+            for post in followers.pop(original, ()):
+                found[post.key] = number, side_after(self._matcher, post.text, post.is_repost, side)
+                pending.append(post.key)
+        return found
 
 
 def label_all(
@@ -62,6 +93,7 @@ def label_all(
     matcher: Matcher,
     unplaced: Mapping[Key, Post],
     targets: Sequence[str] = (),
+    grouping: Grouping | None = None,
 ) -> Iterator[Labelled]:
     """Each post in the order given."""
     posts = list(threads.place(unplaced, {}).values())
@@ -88,12 +120,54 @@ def label_all(
     checkable = {
         post.key
         for post, own in zip(posts, labels, strict=True)
-        if is_checkable(matcher, post.text, own.checkable)
+        if labelling.makes_claim(matcher, post, own)
     }
     doubted = {each.root for each in conversations.values() if each.is_doubted_rumor}
-    claims = _claims(matcher, list(known.values()), checkable | doubted)
+    claims = (grouping or Grouping(matcher)).place(list(known.values()), checkable | doubted)
     sides = _sides(models, list(known.values()), targets)
-    for post, own, claim in zip(posts, labels, claims, strict=True):
+    originals = {post.original for post in posts if post.is_repost and not post.text}
+    lent = {post.key: own for post, own in zip(posts, labels, strict=True) if post.key in originals}
+    for post, own in zip(posts, labels, strict=True):
+        claim = claims.get(post.key, (None, None))
+        if post.is_repost and not post.text and post.original and post.original in lent:
+            own = replace(
+                lent[post.original], is_root=own.is_root, stance=None, stance_probability=None
+            )
         rooted = conversations[post.conversation] if post.conversation and own.is_root else None
         toward = {name: sides.get((post.key, name), "none") for name in targets}
         yield Labelled(post, own, rooted, toward, *claim)
+
+
+def without_deleted(posts: Mapping[Key, Post], deletions: set[Deletion]) -> dict[Key, Post]:
+    """The second pass reaches the reposts of a deleted account's posts."""
+    left = dict(posts)
+    for _ in range(2 if deletions else 0):
+        gone = [post for post in left.values() if not deletions.isdisjoint(post.names)]
+        left |= {post.key: post.erased() for post in gone}
+        deletions = {Deletion(post.platform, "post", post.id) for post in gone}
+    return left
+
+
+class Window:
+    """Labels an endless stream a batch at a time, in the context of its latest posts."""
+
+    def __init__(
+        self, models: Inference, matcher: Matcher, targets: Sequence[str], size: int
+    ) -> None:
+        self._models, self._matcher, self._targets, self._size = models, matcher, targets, size
+        self._grouping, self._labelled = Grouping(matcher), 0
+        self.posts = dict[Key, Post]()
+
+    def label(self, changed: dict[Key, Post], deletions: set[Deletion]) -> list[Labelled]:
+        changed = threads.place(changed, self.posts)
+        near = (key for p in changed.values() for key in (p.conversation, p.parent, p.original))
+        context = {key: self.posts[key] for key in near if key and key in self.posts}
+        posts = without_deleted(context | changed, deletions)
+        every = label_all(self._models, self._matcher, posts, self._targets, self._grouping)
+        found = [each for each in every if each.post.key in changed]
+        self.posts |= posts
+        self._labelled += len(changed)
+        if self._labelled > self._size:
+            self.posts = dict(list(self.posts.items())[-2 * self._size :])
+            self._grouping, self._labelled = Grouping(self._matcher, self._grouping.next), 0
+        return found

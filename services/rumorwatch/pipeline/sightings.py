@@ -30,6 +30,6 @@ def on_their_own(models: Inference, posts: Sequence[Post]) -> list[Sighting]:
     conversations = {key: Conversation(*key) for post in posts if (key := post.conversation)}
     labels = label(models, encoded, {}, conversations)
     return [
-        seen._replace(probability=own.checkable)
+        seen._replace(probability=own.checkable or 0)
         for seen, own in zip(sightings(encoded, ()), labels, strict=True)
     ]

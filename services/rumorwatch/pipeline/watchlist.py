@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rumorwatch.pipeline.labelling import Encoded, chunks, rounded
+from rumorwatch.pipeline.labelling import Encoded, chunks, is_readable, rounded
 from rumorwatch_models.arrays import Array, texts_array
 from rumorwatch_models.labels import TARGET_STANCES
 from rumorwatch_models.serving.interface import Inference, Versions
@@ -55,7 +55,7 @@ class Watchlist:
         self, posts: Sequence[Encoded], names: Sequence[str], versions: Versions
     ) -> Iterator[tuple[Encoded, str]]:
         """The pairs worth a second reading. Every other post is `none` toward that target."""
-        for some in chunks(posts if names else ()):
+        for some in chunks([each for each in posts if names and is_readable(each.post.text)]):
             probes = np.stack([target.probe for target in self._ready(names, versions)])
             texts = [each.post.text[:READ_CHARACTERS] for each in some]
             near = about(texts, np.stack([each.vector for each in some]), names, probes)

@@ -147,8 +147,20 @@ def texts(db: Connection, ids: Collection[int]) -> dict[int, str]:
     """As they read now, also for a case that has since been merged."""
     query = """SELECT c.id, left(s.text, 2000) FROM store.cases c
                JOIN store.case_subjects s ON s.id = coalesce(c.merged_into, c.id)
-               WHERE c.id = ANY(%s::bigint[]) AND s.text IS NOT NULL"""
+               WHERE c.id = ANY(%s::bigint[]) AND s.text <> ''"""
     return dict(db.execute(query, [list(ids)]).fetchall())
+
+
+def close_deleted(db: Connection, ids: list[int]) -> list[int]:
+    """Those of the cases whose post is deleted, or whose claim has no post left."""
+    query = """UPDATE store.cases c SET status = 'closed', taken_by = NULL, reopened = NULL,
+                   decision = nullif(decision, 'investigating'), version = version + 1
+               WHERE id = ANY(%s::bigint[]) AND status IN ('open', 'investigating') AND CASE subject
+                   WHEN 'post' THEN (SELECT deleted FROM store.posts WHERE number = c.ref)
+                   WHEN 'claim' THEN (
+                       SELECT posts = 0 AND NOT typed FROM store.claims WHERE id = c.ref)
+               END RETURNING id"""
+    return [case for (case,) in db.execute(query, [ids])]
 
 
 def undecided_within(db: Connection, conversation: int) -> list[Case]:

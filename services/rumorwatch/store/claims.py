@@ -126,7 +126,9 @@ def set_wordings(db: Connection, posts: Mapping[int, int | None]) -> None:
                          WHERE f.claim = k.claim AND NOT f.pinned),
                emptied AS (
                    DELETE FROM store.claim_vectors v USING k
-                   WHERE v.claim = k.claim AND k.post IS NULL)
+                   WHERE v.claim = k.claim AND k.post IS NULL),
+               unmarked AS (
+                   DELETE FROM store.marks m USING k WHERE m.claim = k.claim AND k.post IS NULL)
                UPDATE store.claims c
                SET post = k.post, text = left(p.text, %s), side = m.side,
                    former_verdict = coalesce(c.verdict, c.former_verdict),
@@ -146,13 +148,20 @@ def successors(
         """SELECT c.id, p.number, p.platform, p.id
            FROM store.claims c LEFT JOIN store.posts p ON p.number = (
                SELECT m.post FROM store.members m JOIN store.labels l USING (post)
-               WHERE m.claim = c.id
+               WHERE m.claim = c.id AND NOT m.follows
                ORDER BY l.checkable < 0.5, m.side <> 'asserts', m.post LIMIT 1)
            WHERE c.post = ANY(%(edited)b::bigint[])
              AND (c.id = ANY(%(claims)b::bigint[]) OR c.merged_into = ANY(%(claims)b::bigint[]))""",
         {"claims": list(claims), "edited": list(edited)},
     ).fetchall()
     return {row[0]: (row[1], row[2:]) if row[1] else None for row in rows}
+
+
+def worded_by(db: Connection, claims: Collection[int]) -> dict[int, Key]:
+    """The post that words each of these claims, and each that was merged into one."""
+    query = """SELECT c.id, p.platform, p.id FROM store.claims c JOIN store.posts p ON number = post
+               WHERE c.id = ANY(%(ids)b::bigint[]) OR merged_into = ANY(%(ids)b::bigint[])"""
+    return {row[0]: row[1:] for row in db.execute(query, {"ids": list(claims)})}
 
 
 def with_former_verdict(db: Connection, ids: Collection[int]) -> set[int]:

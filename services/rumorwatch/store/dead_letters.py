@@ -1,10 +1,30 @@
 """Records that could not be used, each with its reason and position."""
 
 import hashlib
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 
-from rumorwatch.records import DeadLetter, Record
+from rumorwatch.records import DeadLetter, Record, storable
 from rumorwatch.store.database import Connection
+
+# What may be an id in a record that cannot be read: the value of a likely key, a first cell, or
+# any long word with a digit.
+_NAMES = re.compile(
+    r"""(?:"(?:\w*[iI][dD](?:_?str)?|rkey|author|acct|repost_of)\\?"\s*:\s*(?:\\?")?|\A)"""
+    r"""([^\s"\\,;{}]{1,512})"""
+)
+_LONG = re.compile(r"[A-Za-z0-9:.]{8,100}")
+_HEAD = re.compile(r".*/|t[13]_")
+_MOST_NAMES = 1_000
+
+
+def _names(payload: bytes) -> list[str]:
+    text = storable(payload.decode(errors="replace"))
+    long = (word for word in _LONG.findall(text) if not word.isalpha())
+    found = dict.fromkeys([*_NAMES.findall(text), *long])
+    return [name[head.end() :] if (head := _HEAD.match(name)) else name for name in found][
+        :_MOST_NAMES
+    ]
 
 
 def _digest(record: Record) -> bytes:
@@ -14,25 +34,46 @@ def _digest(record: Record) -> bytes:
 
 
 def save(db: Connection, letters: Sequence[DeadLetter]) -> None:
+    """Without the payload, if it names anything that has been deleted."""
     rows = (
-        (_digest(record), record.source, record.position, letter.reason, record.payload)
+        (
+            _digest(r),
+            r.source,
+            r.position,
+            letter.reason,
+            r.import_name,
+            _names(r.payload),
+            r.payload,
+        )
         for letter in letters
-        for record in [letter.record]
+        for r in [letter.record]
     )
     db.cursor().executemany(
-        """INSERT INTO store.dead_letters (digest, source, position, reason, payload)
-           VALUES (%s, %s, %s, %s, %s) ON CONFLICT DO NOTHING""",
+        """INSERT INTO store.dead_letters
+               (digest, source, position, reason, import_name, names, payload)
+           SELECT %s, %s, %s, %s, nullif(%s, ''), names, CASE WHEN EXISTS (
+               SELECT FROM store.tombstones WHERE store.tail(id) = ANY(names))
+               THEN '' ELSE payload END
+           FROM (VALUES (%s::text[], %s::bytea)) AS k (names, payload) ON CONFLICT DO NOTHING""",
         sorted(rows),
     )
 
 
-def recent(db: Connection, source: str, reason: str, seconds: float) -> list[DeadLetter]:
-    """A source's newest letters whose reason starts this way, without their payloads."""
+def erase(db: Connection, ids: Collection[str]) -> None:
+    """The payloads that may be of these posts or accounts."""
+    if ids:
+        query = """UPDATE store.dead_letters SET payload = '' WHERE payload <> '' AND names
+                   && ARRAY(SELECT store.tail(unnest(%b::text[])) COLLATE "default")"""
+        db.execute(query, [list(ids)])
+
+
+def recent(db: Connection, import_name: str, reason: str, seconds: float) -> list[DeadLetter]:
+    """An import's newest letters whose reason starts this way, without their payloads."""
     rows = db.execute(
-        """SELECT position, reason FROM store.dead_letters
-           WHERE source = %s AND starts_with(reason, %s)
+        """SELECT source, position, reason FROM store.dead_letters
+           WHERE import_name = %s AND starts_with(reason, %s)
              AND received_at > now() - make_interval(secs => %s)
-           ORDER BY position""",
-        [source, reason, seconds],
+           ORDER BY source, position""",
+        [import_name, reason, seconds],
     )
-    return [DeadLetter(Record(source, position, b""), why) for position, why in rows]
+    return [DeadLetter(Record(source, position, b""), why) for source, position, why in rows]

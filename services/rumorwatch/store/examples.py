@@ -1,6 +1,6 @@
 """The labelled files that a team has added, and the features of their rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ from pgvector import HalfVector
 from rumorwatch.adaptation.label_files import Example
 from rumorwatch.store.database import Connection
 from rumorwatch_models.arrays import Array
+from rumorwatch_models.text import READ_CHARACTERS
 
 
 class Stored(NamedTuple):
@@ -78,3 +79,10 @@ def save_features(db: Connection, base: str, rows: Sequence[tuple[int, Array, Ar
         "UPDATE store.examples SET base = %s, vector = %b, evidence = %s::real[] WHERE id = %s",
         [(base, HalfVector(vector), evidence.tolist(), row) for row, vector, evidence in rows],
     )
+
+
+def erase(db: Connection, texts: Collection[str]) -> None:
+    """The rows of labelled files that hold the texts of deleted posts."""
+    cut = [text.strip()[:READ_CHARACTERS] for text in texts if text]
+    for where in ("text = k", "root = k AND root <> ''") if cut else ():
+        db.execute(f"DELETE FROM store.examples USING unnest(%b::text[]) AS k WHERE {where}", [cut])

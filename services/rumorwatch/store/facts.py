@@ -31,7 +31,8 @@ _POSTS = f"""
            1 AS reach, CASE WHEN l.hostility >= {INSULT}::real THEN (
                SELECT conversation FROM store.insults WHERE post = p.number) END AS within,
            left(p.text, {READ_CHARACTERS}) AS text, p.platform, p.author, store.server(p), l.stance,
-           l.topic, l.discourse, l.abuse, l.hostility, l.checkable, l.is_root
+           l.topic, l.discourse, l.abuse, l.hostility, l.checkable, l.is_root,
+           l.topic IS NULL AND NOT (p.deleted OR p.is_repost) AS unread
     FROM store.posts p JOIN store.labels l ON l.post = p.number"""
 _CONVERSATIONS = f"""
     SELECT c.number AS ref, {{at}} AS at, false AS live, n.insults AS size,

@@ -27,7 +27,7 @@ def replace(db: Connection, labels: Mapping[Key, Labels], version: str) -> dict[
         for row in found:
             new = labels[row[:2]]
             copy.write_row([row[2], version, *(getattr(new, name) for name in _FIELDS)])
-    if hostile := [row[2] for row in found if labels[row[:2]].hostility >= INSULT]:
+    if hostile := [row[2] for row in found if (labels[row[:2]].hostility or 0) >= INSULT]:
         db.execute(
             """INSERT INTO store.insults
                SELECT p.number, c.number, nullif(p.author, ''), l.hostility

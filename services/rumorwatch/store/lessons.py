@@ -42,7 +42,8 @@ def _sample(db: Connection, numbers: str, most: int, *values: object) -> dict[Ke
 def recent(db: Connection, most: int, after: int = 0, kind: str = "post") -> dict[Key, int]:
     """Posts, roots or replies with a root, by their numbers."""
     where = {"post": "true", "root": "is_root", "reply": "NOT is_root AND stance IS NOT NULL"}[kind]
-    query = f"SELECT post AS number FROM store.labels WHERE post > %s AND {where} ORDER BY 1 DESC"
+    query = f"""SELECT post AS number FROM store.labels
+                WHERE post > %s AND topic IS NOT NULL AND {where} ORDER BY 1 DESC"""
     return _sample(db, query, most, after)
 
 

@@ -3,10 +3,24 @@
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from typing import NamedTuple
 
 from rumorwatch.posts import Key
 from rumorwatch.store.database import Connection, columns
 from rumorwatch.store.posts import BY_KEY
+from rumorwatch_models.text import READ_CHARACTERS
+
+
+class Follower(NamedTuple):
+    post: int
+    text: str
+    is_repost: bool
+    at: datetime | None
+    was: int | None
+    former_side: str | None
+    # Those of its original.
+    claim: int | None
+    side: str | None
 
 
 def claims_of(db: Connection, posts: Collection[int]) -> dict[int, int]:
@@ -22,22 +36,49 @@ def by_key(db: Connection, keys: Collection[Key]) -> dict[Key, int]:
     )
 
 
-def add(db: Connection, members: Iterable[tuple[int, int, str, datetime | None]]) -> None:
+def add(
+    db: Connection, members: Iterable[tuple[int, int, str, datetime | None]], follows: bool = False
+) -> None:
     """Each is a post, its claim, its side and its event time."""
     db.execute(
-        """INSERT INTO store.members (post, claim, side, at, author)
-           SELECT k.*, hashtextextended(nullif(p.author, ''), hashtext(p.platform))
+        """INSERT INTO store.members (post, claim, side, at, author, follows)
+           SELECT k.*, hashtextextended(nullif(p.author, ''), hashtext(p.platform)), %s
            FROM unnest(%b::bigint[], %b::bigint[], %b::text[], %s::timestamptz[])
                AS k (post, claim, side, at)
            JOIN store.posts p ON p.number = k.post""",
-        columns(members, 4),
+        [follows, *columns(members, 4)],
     )
 
 
 def remove(db: Connection, posts: Collection[int]) -> list[int]:
-    """Returns those that were removed. A post that a moderator placed stays."""
-    query = "DELETE FROM store.members WHERE post = ANY(%b::bigint[]) AND NOT pinned RETURNING post"
+    """Returns those that were removed. A post that a moderator placed stays while it has text."""
+    query = """DELETE FROM store.members WHERE post = ANY(%b::bigint[]) AND (
+                   NOT pinned OR (SELECT text = '' FROM store.posts WHERE number = post))
+               RETURNING post"""
     return [post for (post,) in db.execute(query, [list(posts)])]
+
+
+def followers(db: Connection, posts: Collection[int]) -> list[Follower]:
+    """Those of the posts that repost or quote, and all that repost or quote them.
+
+    Not one that is in a claim by its own words, or on a side that a moderator gave it.
+    """
+    query = f"""
+        SELECT f.number AS post, left(f.text, {READ_CHARACTERS}) AS text, f.is_repost,
+               store.time(f) AS at, own.claim AS was, own.side::text AS former_side,
+               theirs.claim, theirs.side::text
+        FROM store.posts f LEFT JOIN store.members own ON own.post = f.number
+        LEFT JOIN store.posts o ON (o.id, o.platform) = (f.original_id, f.platform)
+        LEFT JOIN store.members theirs ON theirs.post = o.number
+        WHERE f.number = ANY(ARRAY(
+                SELECT unnest(CASE WHEN p.original_id IS NOT NULL THEN ARRAY[p.number] END || ARRAY(
+                    SELECT number FROM store.posts
+                    WHERE original_id = p.id AND platform = p.platform))
+                FROM store.posts p WHERE number = ANY(%b::bigint[])))
+          AND NOT f.deleted AND coalesce(own.follows, true) AND NOT (
+              own.claim IS NOT DISTINCT FROM theirs.claim AND EXISTS (
+                  SELECT FROM store.corrections WHERE (post, label) = (f.number, 'side')))"""
+    return [Follower(*row) for row in db.execute(query, [list(posts)])]
 
 
 def set_side(db: Connection, post: int, side: str) -> None:
@@ -79,7 +120,7 @@ def _copy_conversations(db: Connection, posts: list[int]) -> None:
     """To support a post that disputes a claim is to doubt the claim."""
     db.execute(
         """UPDATE store.members m
-           SET rumor = CASE WHEN m.side <> 'disputes' THEN c.rumor END,
+           SET rumor = CASE WHEN m.side <> 'disputes' AND NOT m.follows THEN c.rumor END,
                replies = coalesce(supports + denies + queries + comments, 0),
                backing = coalesce(CASE m.side WHEN 'disputes' THEN denies ELSE supports END, 0),
                doubting = coalesce(

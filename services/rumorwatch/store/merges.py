@@ -49,7 +49,8 @@ def move_out(
 ) -> None:
     """Its later copies follow it."""
     with members.recounted(db, [post], [post]):
-        query = "UPDATE store.members SET claim = %s, side = %s, pinned = true WHERE post = %s"
+        query = """UPDATE store.members SET claim = %s, side = %s, pinned = true, follows = false
+                   WHERE post = %s"""
         db.execute(query, [new, side, post])
     db.execute(
         """DELETE FROM store.marks WHERE mark = ANY(%s::bigint[])

@@ -1,5 +1,6 @@
 """Posts and their vectors."""
 
+import json
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import fields
 
@@ -13,6 +14,7 @@ from rumorwatch.store.database import Connection, columns
 from rumorwatch_models.text import READ_CHARACTERS
 
 _FIELDS = [field.name for field in fields(Post) if field.compare]
+_CHANGING = [name for name in _FIELDS if name not in ("platform", "id", "parent_id", "created_at")]
 _POST = ", ".join(f"p.{name}" for name in _FIELDS)
 BY_KEY = (
     "unnest(%b::text[], %b::text[]) AS k (platform, id) JOIN store.posts p USING (platform, id)"
@@ -48,21 +50,23 @@ def insert(db: Connection, posts: Sequence[Post]) -> None:
 
 
 def update(db: Connection, posts: Sequence[Post]) -> None:
-    """Writes what can change in a stored post: its text and, once, its conversation."""
-    if posts:
-        db.execute(
-            """UPDATE store.posts p
-               SET text = k.text, edited_at = k.edited_at, live = k.live,
-                   conversation_id = k.conversation_id
-               FROM unnest(%b::text[], %b::text[], %b::text[], %s::timestamptz[], %s::boolean[],
-                           %s::text[]) AS k (platform, id, text, edited_at, live, conversation_id)
-               WHERE (p.id, p.platform) = (k.id, k.platform)""",
-            columns(((*p.key, p.text, p.edited_at, p.live, p.conversation_id) for p in posts), 6),
-        )
+    """Writes what can change in a stored post. One with no text keeps no vector."""
+    if not posts:
+        return
+    rows = [{name: getattr(p, name) for name in ("platform", "id", *_CHANGING)} for p in posts]
+    db.execute(
+        f"""WITH changed AS (
+                UPDATE store.posts p SET {", ".join(f"{name} = k.{name}" for name in _CHANGING)}
+                FROM json_populate_recordset(NULL::store.posts, %s) k
+                WHERE (p.id, p.platform) = (k.id, k.platform) RETURNING p.number, p.text)
+            DELETE FROM store.post_vectors
+            WHERE post = ANY(ARRAY(SELECT number FROM changed WHERE text = ''))""",
+        [json.dumps(rows, default=str)],
+    )
 
 
 def save_vectors(db: Connection, posts: Sequence[Encoded], encoder: str) -> None:
-    if posts:
+    if posts := [each for each in posts if each.post.text]:
         db.execute(
             """INSERT INTO store.post_vectors (encoder, post, vector)
                SELECT %s, p.number, k.vector

@@ -10,9 +10,9 @@ from typing import Any
 from kafka import TopicPartition
 from tqdm import tqdm
 
-from rumorwatch.pipeline.intake import read_batch
+from rumorwatch.pipeline.intake import Intake, read_batch
 from rumorwatch.pipeline.retries import patiently
-from rumorwatch.records import DeadLetter, Record
+from rumorwatch.records import Record
 from rumorwatch.settings import KafkaSettings
 from rumorwatch.stream.broker import Producer, admin_client, create_topics
 from rumorwatch.stream.messages import to_message
@@ -28,13 +28,18 @@ class Ingest:
         self._settings, self._producer = settings, Producer(settings)
         self._ends: dict[TopicPartition, int] = {}
 
-    def send(self, records: Sequence[Record]) -> list[DeadLetter]:
-        """Bad records go too, for a worker to store as dead letters. Returns them."""
+    def send(self, records: Sequence[Record], waiting: bool = False) -> Intake:
+        """Bad records go too, for a worker to store as dead letters. Private posts do not.
+
+        With `waiting`, it waits for a Kafka that is down.
+        """
         batch = read_batch(records)
         messages = [to_message(record, post) for record, post in batch.read]
         messages += [to_message(letter.record, None) for letter in batch.letters]
-        self._ends |= self._producer.send(self._settings.posts_topic, messages)
-        return batch.letters
+        messages += [to_message(record, None) for record in batch.notices]
+        send = partial(self._producer.send, self._settings.posts_topic, messages)
+        self._ends |= patiently(send, threading.Event()) if waiting else send()
+        return batch
 
     def wait(self) -> None:
         """A worker commits an offset only after Postgres has, so offsets tell what is done."""

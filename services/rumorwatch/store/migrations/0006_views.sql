@@ -147,7 +147,7 @@ FROM (
     UNION ALL
     SELECT c.post, c.label, t.name, c.value, c.moderator, c.corrected_at
     FROM store.corrections c LEFT JOIN store.targets t ON t.id = c.target) l
-JOIN store.posts p ON p.number = l.post;
+JOIN store.posts p ON p.number = l.post AND p.text <> '';
 
 CREATE VIEW audit_log AS
 SELECT id, at, actor, action, case_id, details FROM store.audit;

@@ -87,7 +87,7 @@ SELECT coalesce('target ' || t.key, c.label) COLLATE "C" AS subject, c.moderator
 FROM store.corrections c
 JOIN store.labels l USING (post)
 LEFT JOIN store.targets t ON t.id = c.target
-WHERE c.label <> 'side' AND NOT (c.label = 'stance' AND l.is_root)
+WHERE c.label <> 'side' AND l.topic IS NOT NULL AND NOT (c.label = 'stance' AND l.is_root)
 UNION ALL
 SELECT a.label, d.moderator, k.post,
        CASE WHEN d.decision IN ('true', 'harmless') THEN 'no' ELSE 'yes' END, d.decided_at, d.id
@@ -99,7 +99,8 @@ JOIN LATERAL (SELECT CASE
     END AS label) a ON a.label IS NOT NULL,
 LATERAL (
     SELECT post FROM store.decided_posts k JOIN store.labels l USING (post)
-    WHERE k.decision = d.id AND NOT k.inherited AND (l.is_root OR a.label = 'abuse')
+    WHERE k.decision = d.id AND NOT k.inherited AND l.topic IS NOT NULL
+      AND (l.is_root OR a.label = 'abuse')
       AND NOT EXISTS (SELECT FROM store.corrections WHERE (post, label) = (k.post, a.label))
     ORDER BY post LIMIT 16) k
 WHERE d.undone_at IS NULL;

@@ -115,7 +115,8 @@ def _crowd(db: Connection, claim: Claim, roots: int, replies: int) -> list[Count
                    SELECT number FROM store.posts
                    WHERE (conversation_id, platform) = (p.conversation_id, p.platform)
                      AND hashint8(number) %% %(replies)s = 0 OFFSET 0) n
-               JOIN store.posts r USING (number) JOIN store.labels l ON l.post = n.number
+               JOIN store.posts r USING (number)
+               JOIN store.labels l ON l.post = n.number AND l.stance IS NOT NULL
                WHERE m.claim = %(claim)s AND m.replies > 0 AND hashint8(m.post) %% %(roots)s = 0
                  AND NOT l.is_root AND store.time(r) IS NOT NULL GROUP BY 1, 2"""
     values = {"claim": claim.id, "roots": roots, "replies": replies, "all": roots * replies}

@@ -31,10 +31,15 @@ class Post(BaseModel):
     conversation: int | None
     is_root: bool
     stance: str | None
-    topic: str
-    discourse: str
-    abuse: float
-    hostility: float
+    topic: str | None
+    discourse: str | None
+    abuse: float | None
+    hostility: float | None
+    unread: bool = Field(description="It has nothing that the models can read, such as a picture.")
+    deleted: bool
+    repost_of: str | None
+    quote_of: str | None
+    imports: list[str]
     rumor: float | None
     claim_id: int | None
     side: str | None
@@ -74,16 +79,14 @@ class Conversation(BaseModel):
 def by_numbers(db: Connection, numbers: Sequence[int], characters: int = 2_000) -> list[Post]:
     """In the order given."""
     query = """
-        SELECT p.number, p.id::text, p.platform::text, p.author, left(p.text, %s) AS text,
-               p.created_at, p.edited_at, store.uri(p), store.url(p), c.number AS conversation,
-               l.is_root, l.stance, l.topic, l.discourse, l.abuse, l.hostility,
-               CASE WHEN l.is_root THEN c.rumor END AS rumor, m.claim AS claim_id, m.side::text,
-               d.decision, d.inherited,
+        SELECT p.number, p.id, p.platform, author, left(text, %s) AS text, created_at, edited_at,
+               uri, url, c.number AS conversation, is_root, stance, topic, discourse, abuse,
+               hostility, p.rumor, unread, deleted, repost_of, quote_of, imports, claim_id,
+               claim_side AS side, d.decision, d.inherited,
                ARRAY(SELECT label FROM store.corrections WHERE post = p.number) AS corrected
         FROM unnest(%s::bigint[]) WITH ORDINALITY AS k (number, place)
-        JOIN store.posts p USING (number) JOIN store.labels l ON l.post = p.number
+        JOIN labeled_posts p USING (number)
         LEFT JOIN store.conversations c ON (c.id, c.platform) = (p.conversation_id, p.platform)
-        LEFT JOIN store.members m ON m.post = p.number
         LEFT JOIN LATERAL (
             SELECT made.decision, inherited FROM store.decided_posts covered
             JOIN store.decisions made ON made.id = covered.decision

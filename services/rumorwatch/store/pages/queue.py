@@ -28,6 +28,9 @@ _FILTERS = {
                            AND severity >= %(severity)s::store.severity OFFSET 0)""",
     "author": _SOURCE.format("'author', %(author)s"),
     "server": _SOURCE.format("'server', %(server)s"),
+    "imported": """EXISTS (SELECT FROM store.case_posts k JOIN store.imported USING (post)
+                           WHERE case_id = c.id AND import = (
+                               SELECT id FROM store.imports WHERE name = %(imported)s) OFFSET 0)""",
     "q": "searched LIKE ALL(ARRAY(SELECT lower(unnest(%(words)s::text[]))))",
 }
 _ORDERS = {"risk": "score DESC, id", "newest": "id DESC"}
@@ -46,6 +49,7 @@ class Filters(BaseModel, str_strip_whitespace=True, str_max_length=300):
     severity: Severity | Literal[""] = Field("", description="This or higher.")
     author: str = Field("", description="Of any post that the case is about.")
     server: str = ""
+    imported: str = Field("", max_length=600, description="The import of any such post.")
     q: str = Field("", description="Words that its text must all hold.")
     order: Literal["risk", "newest"] = "risk"
     page: int = Field(1, ge=1, le=1_000_000)

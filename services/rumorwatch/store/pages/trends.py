@@ -71,7 +71,7 @@ def _sample(db: Connection, start: datetime, end: datetime) -> list[_Read]:
                     WHERE {_AT} >= %(start)s + k * %(step)s
                       AND {_AT} < %(start)s + (k + 1) * %(step)s
                     ORDER BY {_AT} DESC LIMIT %(each)s) p
-                JOIN store.labels l ON l.post = number"""
+                JOIN store.labels l ON l.post = number AND l.topic IS NOT NULL"""
     slices = _SLICES if _back_from(db, end, _SAMPLE + 1)[0] > start else 1
     values = {"start": start, "step": (end - start) / slices, "slices": slices}
     rows = db.execute(query, values | {"each": _SAMPLE // slices + 1}).fetchall()

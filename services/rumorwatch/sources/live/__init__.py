@@ -1,0 +1,1 @@
+"""Live sources: Bluesky's Jetstream and Mastodon's streams."""

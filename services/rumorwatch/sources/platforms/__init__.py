@@ -1,0 +1,1 @@
+"""Each platform's payloads, as records of our own format."""
