@@ -1,7 +1,6 @@
 """Times, as programs and people write them."""
 
 import re
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
 from typing import Literal
 
@@ -9,8 +8,8 @@ from dateutil import parser
 
 Order = Literal["day-first", "month-first"]
 
-_MONTHS = "JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC"
-_OF_X = re.compile(r"\w{3} (\w{3}) (\d\d) (\d\d:\d\d:\d\d) ([+-]\d{4}) (\d{4})")
+_MONTHS = {names[0].upper(): f"{n:02}" for n, names in enumerate(parser.parserinfo.MONTHS, 1)}
+_OF_X = re.compile(r"[A-Z]{3} (...) (..) (..:..:..) ([+-]....) (....)")
 _NUMERIC = re.compile(
     r"(\d{1,4})([./-])(\d\d?)\2(\d{4}|\d\d?)"
     r"(?:[,T\s]+(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)?\s*([AP]M)?\s*(?:UTC|GMT|Z)?)?"
@@ -72,11 +71,11 @@ def _from_words(text: str, order: Order | None) -> datetime:
 
 
 def _read(text: str, order: Order | None) -> datetime:
-    if text.replace(".", "", 1).isdigit():
-        return _from_digits(text)
     if found := _OF_X.fullmatch(text):
         month, day, time, zone, year = found.groups()
-        text = f"{year}-{_MONTHS.index(month) // 4 + 1:02}-{day}T{time}{zone}"
+        text = f"{year}-{_MONTHS.get(month)}-{day}T{time}{zone}"
+    elif text.replace(".", "", 1).isdigit():
+        return _from_digits(text)
     try:
         return datetime.fromisoformat(text)
     except ValueError:
@@ -87,9 +86,10 @@ def _read(text: str, order: Order | None) -> datetime:
 def read_time(value: object, order: Order | None = None) -> datetime | None:
     """None for anything absurd, or ambiguous as 01/02/2024 is with no `order`."""
     if len(text := str(value).strip().upper()) <= 80:
-        with suppress(ValueError, ArithmeticError):
+        try:
             time = _read(text, order)
             time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
-            if 1971 <= time.year < 3000:
-                return time
+        except (ValueError, ArithmeticError):
+            return None
+        return time if 1971 <= time.year < 3000 else None
     return None

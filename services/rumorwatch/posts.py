@@ -14,12 +14,13 @@ Key = tuple[str, str]
 
 # Clocks differ by this much before a post counts as dated in the future.
 _CLOCK_SKEW = timedelta(minutes=10)
+_MOST_EDITS = 100
 _RECENT = timedelta(hours=24)
 _URL = re.compile(r"https?://[A-Za-z0-9.:-]{1,260}(/\S{0,2000})?")
 _URI = re.compile(r"[a-z][a-z0-9+.-]*:\S{1,2000}")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Post:
     platform: str
     id: str
@@ -41,8 +42,8 @@ class Post:
     is_repost: bool = False
     # What names its author in a deletion.
     account: str | None = None
-    # The id of its latest edit, where a platform gives each one its own.
-    edit_id: str | None = None
+    # Of its edits, where a platform gives each one an id.
+    edit_ids: list[str] | None = None
     deleted: bool = False
     id_is_number: bool = field(default=False, compare=False)
     # Another copy of the same edit may hold more or less, such as a link's title.
@@ -78,7 +79,7 @@ class Post:
     @property
     def names(self) -> list["Deletion"]:
         """Each deletion that erases it. A repost goes with its original."""
-        ids = (self.id, self.edit_id, self.original_id if self.is_repost else None)
+        ids = (self.id, *(self.edit_ids or ()), self.original_id if self.is_repost else None)
         names = [Deletion(self.platform, "post", each) for each in ids if each]
         return names + ([Deletion(self.platform, "account", self.account)] if self.account else [])
 
@@ -100,6 +101,8 @@ def _read_platform(fields: dict[str, Any]) -> str:
 
 
 def read_deletions(fields: dict[str, Any]) -> list[Deletion]:
+    if "deleted" not in fields and "deleted_author" not in fields:
+        return []
     named = {"account": read_id("deleted_author", fields.get("deleted_author"))}
     if fields.get("deleted") is True:
         named["post"] = read_id("id", required(fields, "id"))
@@ -118,7 +121,10 @@ def read_post(fields: dict[str, Any], notify: Notify = "recent-or-undated") -> P
     author = storable(author) if isinstance(author, str) else read_id("author", author)
     reposted = read_id("repost_of", fields.get("repost_of"))
     original_id = reposted or read_id("quote_of", fields.get("quote_of"))
-    account = fields.get("author_id")
+    try:
+        account = read_id("author_id", fields.get("author_id"))
+    except BadRecordError:  # A rounded one would make many accounts one.
+        account = None
     created_at = _read_time("created_at", date)
     edited_at = _read_time("edited_at", fields.get("edited_at"))
     unread = created_at is None and date not in (None, "")
@@ -137,11 +143,17 @@ def read_post(fields: dict[str, Any], notify: Notify = "recent-or-undated") -> P
         live=_is_live(edited_at or created_at, notify),
         original_id=None if original_id == post_id else original_id,
         is_repost=reposted not in (None, post_id),
-        account=(storable(str(account)) if account else author or "")[:512] or None,
-        edit_id=read_id("edit_id", fields.get("edit_id")),
+        account=account or (author or "")[:512] or None,
+        edit_ids=_read_edit_ids(fields.get("edit_ids")),
         id_is_number=isinstance(fields["id"], int),
         is_snapshot=fields.get("snapshot") is True,
     )
+
+
+def _read_edit_ids(ids: Any) -> list[str] | None:
+    if ids is not None and (not isinstance(ids, list) or len(ids) > _MOST_EDITS):
+        raise BadRecordError(f"edit_ids is not a list of up to {_MOST_EDITS} ids")
+    return sorted({name for each in ids if (name := read_id("edit_ids", each))}) if ids else None
 
 
 def _read_address(form: re.Pattern[str], value: Any) -> str | None:

@@ -4,7 +4,6 @@ import html
 import json
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -31,6 +30,7 @@ _PRIVATE = re.compile(
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+|\d[.,]\d+E\d\d|\d{16,}\.0+", re.IGNORECASE)
+_PLAIN_ID = re.compile(r"[0-9]{1,512}|[a-zA-Z][!-~]{0,511}").fullmatch
 _ENTITY = re.compile(r"&#?\w{1,10};")
 _MAX_ID_BYTES = 512
 _KEPT_OF_OVERSIZED = 4_096
@@ -89,8 +89,10 @@ class DeadLetter:
 
 
 def parse_line(line: bytes) -> Any:
-    with suppress(ValueError, RecursionError):
+    try:
         return msgspec.json.decode(line)
+    except (ValueError, RecursionError):
+        pass
     # The slower parser takes more, such as a raw tab or half an emoji, and says where it stops.
     try:
         return parse_json(line.decode("utf-8-sig"))
@@ -116,12 +118,16 @@ def json_type(value: object) -> str:
 
 def storable(text: str) -> str:
     """Postgres holds neither NUL nor a lone surrogate. Each becomes U+FFFD."""
-    return _UNSTORABLE.sub("\ufffd", text)
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return _UNSTORABLE.sub("\ufffd", text)
+    return text.replace("\0", "\ufffd")
 
 
 def as_written(text: str) -> str:
     """Platforms send & as &amp;. Only whole entities count, so ?a=1&copy=2 stays as it is."""
-    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text) if "&" in text else text
 
 
 def required(fields: dict[str, Any], name: str) -> Any:
@@ -148,6 +154,8 @@ def read_id(name: str, value: object) -> str | None:
     if value is None or value == "":
         return None
     text = str(value)
+    if type(value) in (str, int) and _PLAIN_ID(text):
+        return text
     if type(value) not in (str, int) and not _ROUNDED.fullmatch(text):
         raise BadRecordError(f"{name} is {json_type(value)}, not a string or a whole number")
     if _UNSTORABLE.search(text):

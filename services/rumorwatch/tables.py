@@ -15,7 +15,7 @@ Row = dict[str, Any]
 Found = tuple[int, Row | BadRecordError]
 
 HEAD_LINES = 20
-_ROW_LINES = 500
+_ROW_LINES = 20_000
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,11 @@ def _header(lines: list[str], columns: Columns) -> tuple[int, str, list[str]] | 
         for delimiter in ",;\t|":
             with suppress(csv.Error):
                 names = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-                if len(fields := columns.fields_of(dict.fromkeys(names)) or {}) >= columns.least:
+                fields = columns.fields_of(dict.fromkeys(names)) or {}
+                # Under a full line of its width, a lone cell such as "Tweet" is a value.
+                above = lines[index - 1].strip().split(delimiter) if index else []
+                is_row = len(fields) == 1 < len(above) == len(names) and all(above)
+                if len(fields) >= columns.least and not is_row:
                     found.append((len(fields), -index, delimiter == ",", delimiter, names))
     if not found:
         return None
@@ -54,6 +58,12 @@ def table_rows(
     return _table(rows, columns, delimiter, names, renamed)
 
 
+def _bare(line: str, delimiter: str, width: int) -> list[str] | None:
+    """Many programs write TSV with no quoting at all."""
+    cells = line.rstrip("\r\n").split("\t")
+    return cells if delimiter == "\t" and len(cells) == width else None
+
+
 def _cells(
     lines: Iterator[str], at: int, delimiter: str, width: int
 ) -> Iterator[tuple[int, list[str] | BadRecordError]]:
@@ -71,15 +81,15 @@ def _cells(
             for cells in csv.reader(
                 feed(), delimiter=delimiter, strict=True, skipinitialspace=True
             ):
+                if len(used) > 1 and all(_bare(line, delimiter, width) for line in used):
+                    raise csv.Error
                 yield at, cells
                 at += len(used)
                 used.clear()
             return
         except csv.Error as error:
-            # Many programs write TSV with no quoting at all.
-            bare = used[0].rstrip("\r\n").split("\t")
             problem = BadRecordError(f"a quotation mark is out of place: {error}")
-            yield at, bare if delimiter == "\t" and len(bare) == width else problem
+            yield at, _bare(used[0], delimiter, width) or problem
             again.extendleft(reversed(used[1:]))
             used.clear()
             at += 1
@@ -104,4 +114,8 @@ def _table(
             problem = f"{len(cells)} cells under {len(names)} headings; quote each {delimiter}"
             yield at, BadRecordError(problem)
         elif "".join(cells).strip(" -:") and [cells[0].lstrip("\ufeff"), *cells[1:]] != names:
-            yield at, row
+            is_short = len(cells) < len(names) and not renamed
+            if is_short and not columns.fields_of(dict(zip(names, cells, strict=False))):
+                yield at, BadRecordError(f"{len(cells)} cells under {len(names)} headings")
+            else:
+                yield at, row

@@ -96,6 +96,12 @@ def test_a_deleted_account_takes_its_posts_their_reposts_and_their_cases(store):
     assert store.rows("TABLE store.case_sources") == store.rows("TABLE claims") == []
 
 
+def test_a_deletion_finds_a_post_by_any_edit_and_a_bad_record_by_any_author(store):
+    store.feed(ROOT | {"edit_ids": ["2", "3"]}, {"text": RUMOR, "author": "José Lee"})
+    store.feed({"id": 2, "deleted": True}, {"deleted_author": "José Lee"})
+    assert holding(store, RUMOR[10:40]) == set()
+
+
 def test_a_claim_keeps_no_vector_of_its_deleted_first_post(store):
     store.feed({"id": "denial", "text": f"It is not true that {RUMOR}"}, ROOT)
     query = "SELECT vector::text FROM store.claim_vectors"

@@ -100,6 +100,9 @@ def test_cells_as_spreadsheets_and_data_frames_write_them():
     assert posts_of("id,text,parent\n2,a,1.0")[0].parent_id == "1"
     assert posts_of(as_parquet([{"id": 2, "text": "a", "parent_id": 1.0}]))[0].parent_id == "1"
     assert posts_of('id\ttext\n1\t"Hi" he said\n')[0].text == '"Hi" he said'
+    assert [p.text for p in posts_of('id\ttext\n1\t"a\n2\tb"\n')] == ['"a', 'b"']
+    assert posts_of("ID,Tweet ID,Text,Parent ID\n1,7,a,")[0].id == "1"
+    assert batch_of('{"id": 1, "Is deleted": "true"}').deletions == [("unknown", "post", "1")]
     one, other = posts_of("Message\nHello\nGoodbye")
     assert one.id != other.id
     assert posts_of("Message\nGoodbye") == [other]
@@ -124,10 +127,11 @@ def test_unusual_columns_and_ambiguous_dates_are_named_by_options():
 
 
 def test_rounded_ids_are_refused_by_name_and_cost_no_other_row():
-    batch = batch_of('id;text\n5.52783E+17;a\n5,52783E+17;b\n6E+17;c\n4;"stray\n5;e\n')
+    batch = batch_of('id;text\n5.52783E+17;a\n5,52783E+17;b\n6E+17;c\n4;"stray\n5;e\0\nTotal')
     assert [("rounded" in each.reason, each.record.position) for each in batch.letters] == [
         *((True, line) for line in (2, 3, 4)),
         (False, 5),
+        (False, 7),
     ]
     assert [post.id for _, post in batch.read] == ["5"]
 
@@ -137,6 +141,7 @@ def test_rounded_ids_are_refused_by_name_and_cost_no_other_row():
     [
         ("id,text\n552783238415265000,a\n552783238415266000,b", "552783238415265000 were rounded"),
         ("ref,text,parent_id\n1,a,", "--column id="),
+        ("Nr,Type,Said\n1,Tweet,Hi\n2,Retweet,Ho", "--column text="),
         ("id,text".encode("utf-16"), "not UTF-8"),
         (b"PK\3\4", "workbook"),
         ("[" * 10_000, "nested too deeply"),

@@ -73,6 +73,7 @@ def test_a_filter_keeps_whole_conversations_and_ancestors_are_fetched():
     repost = {"collection": "app.bsky.feed.repost"}
     records = {
         "match": skeet("The BRIDGE is down", "parent", "root", langs=["en-GB"]),
+        "odd": skeet("A bridge", "x" * 70_000),
         "part": skeet("Cambridge is nice"),
         "french": skeet("Le bridge", langs=["fr"]),
         "answer": skeet("Really?", "match", "root", langs=["fr"]),
@@ -87,7 +88,16 @@ def test_a_filter_keeps_whole_conversations_and_ancestors_are_fetched():
     with platforms.Jetstream(sent, views=views) as server:
         only = Filter(("bridge", "大桥"), ("en",))
         found = read_until(bluesky(server), "middle", "of match", only=only)
-    assert found.keys() == {"match", "answer", "chinese", "of match", "parent", "middle", "root"}
+    assert found.keys() == {
+        "match",
+        "odd",
+        "answer",
+        "chinese",
+        "of match",
+        "parent",
+        "middle",
+        "root",
+    }
 
 
 def test_a_slow_pipeline_slows_the_reader_and_only_a_safe_position_is_saved():

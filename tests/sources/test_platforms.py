@@ -140,7 +140,7 @@ def test_reposts_and_quotes_are_tied_to_their_original(payloads):
 def test_an_edit_on_x_keeps_the_first_id_in_either_order():
     first, edit = tweet_v2(1, "Old"), tweet_v2(2, "New") | {"edit_history_tweet_ids": ["1", "2"]}
     for order in ([first, edit], [edit, first]):
-        assert [(p.id, p.edit_id, p.text) for p in read(*order).values()] == [("1", "2", "New")]
+        assert [(p.id, p.edit_ids, p.text) for p in read(*order).values()] == [("1", ["2"], "New")]
 
 
 def test_the_fuller_copy_of_a_status_wins_but_another_servers_is_refused():
@@ -180,11 +180,18 @@ def test_no_private_post_is_read_or_kept_as_a_bad_record():
         comment("b", "secret", subreddit_type="private"),
         {"id": 6, "text": "secret", "visibility": "Direct"},
         {"text": "secret", "visibility": "direct"},
+        {"data": [{"id": "7", "text": "secret", "event_type": "MessageCreate"}]},
+        tweet_v1(8, "secret", user={"protected": True}, platform="x"),
     ]
     assert "secret" not in str(batch_of(*private))
     cut = json.dumps(private[0])[:-1].encode()
     broken = intake.read_batch(read_stream(io.BytesIO(cut), "test", "recent", "test"))
     assert [letter.record.payload for letter in broken.letters] == [b""]
+
+
+@pytest.mark.parametrize("other", [{"comments": []}, {"meta": {}}, {"errors": None}, {"limit": 3}])
+def test_a_post_is_not_taken_for_a_page_or_a_notice(other):
+    assert [post.text for _, post in batch_of({"Post ID": 1, "Content": "A"} | other).read] == ["A"]
 
 
 def test_one_bad_post_costs_no_other_of_its_page():

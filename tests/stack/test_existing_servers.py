@@ -80,7 +80,7 @@ def team(home: Home, servers, database):
 
 def test_up_starts_only_its_own_services_and_posts_flow(team):
     team.run("up", "--detach")
-    assert list(read_state(team.settings).children) == ["worker-1", "console"]
+    assert list(read_state(team.settings).children) == ["worker-1", "console", "adapt"]
     team.run("ingest", DEMO, "--wait")
     with psycopg.connect(team.environment["RUMORWATCH_POSTGRES_URL"]) as db:
         assert db.execute("SELECT count(*) FROM labeled_posts").fetchone() == (len(DEMO_POSTS),)

@@ -12,10 +12,12 @@ from subprocess import PIPE
 
 import httpx
 import numpy as np
+import platforms
 import psutil
 import psycopg
 import pytest
 from kafka import KafkaConsumer, KafkaProducer
+from payloads import status
 from psycopg.rows import dict_row
 from standardwebhooks import Webhook
 from stores import RECOUNT_CLAIMS
@@ -69,6 +71,29 @@ def stored(home, platform):
     return by_id
 
 
+def test_a_spreadsheet_and_a_live_stream_go_through_kafka(stack, tmp_path):
+    (file := tmp_path / "ours.csv").write_text(
+        "ID;Platform;Text;Visibility;Deleted\n1;sheet;Hi;;\n2;sheet;Secret;direct;\n3;sheet;Bye;;yes"
+    )
+    assert "2 processed, 1 private" in stack.run("ingest", file, "--wait").stderr
+    found = {name: (row["text"], row["imports"]) for name, row in stored(stack, "sheet").items()}
+    assert found == {"1": ("Hi", ["ours.csv"]), "3": ("", ["ours.csv"])}
+    sent = [("update", status(1, "Hi")), ("update", status(2, "Bye")), ("delete", "2")]
+    stack.environment["RUMORWATCH_MASTODON_TOKEN"] = "token"
+    with platforms.Mastodon(sent) as server:
+        ingest = stack.start("ingest", f"mastodon:http://{server.host}")
+        try:
+            eventually(
+                lambda: sorted(r["text"] for r in stored(stack, "mastodon").values()) == ["", "Hi"]
+            )
+        finally:
+            ingest.terminate()
+        assert ingest.wait() == 0
+    for name in ("ours.csv", server.host):
+        stack.run("imports", "remove", name, "--yes")
+    assert stored(stack, "sheet") == stored(stack, "mastodon") == {}
+
+
 def test_alerts_are_stored_and_published_once(stack):
     for _ in range(2):
         stack.run("ingest", DEMO, "--wait")
@@ -108,7 +133,7 @@ def test_bad_records_from_a_file_become_dead_letters(stack, tmp_path):
         tmp_path / "bad.jsonl",
         b"{",
         long,
-        b"x" * (MAX_RECORD_BYTES + 1),
+        long | {"text": "x" * MAX_RECORD_BYTES},
         odd,
         odd | {"text": "other"},
     )

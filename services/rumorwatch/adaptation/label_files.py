@@ -83,7 +83,7 @@ def _json_row(item: Any) -> Row | BadRecordError:
 
 def _rows(name: str, text: str) -> Iterator[Found]:
     start = text.lstrip()[:200]
-    if "\0" in start:
+    if start[:12].count("\0") > 1:
         raise UserError(f"{name} is not UTF-8 text. Save it as UTF-8.")
     if start.startswith("["):
         try:

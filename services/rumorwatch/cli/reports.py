@@ -92,7 +92,7 @@ class Summary:
         if self.undated:
             log.warning(
                 "%d posts count as undated, since their created_at is absurd or ambiguous. "
-                "--dates says how to read 01/02/2024.",
+                "--dates says how to read 01/02/2024; for stored posts, remove their import first.",
                 self.undated,
             )
         if self._bad and note_on_bad:

@@ -4,6 +4,7 @@ import functools
 import json
 import re
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from rumorwatch.cli.homes import change
-from rumorwatch.errors import UserError
+from rumorwatch.errors import UnavailableError, UserError
 
 if TYPE_CHECKING:
     from rumorwatch.dates import Order
@@ -38,6 +39,7 @@ _READING = (
     click.option(
         "--dates", type=click.Choice(["day-first", "month-first"]), help="How to read 01/02/2024."
     ),
+    click.option("--platform", help="For the posts of a file that name none, such as twitter."),
     click.option(
         "--match",
         "matches",
@@ -73,6 +75,7 @@ class Source:
     given: str
     columns: tuple[str, ...]
     dates: "Order | None"
+    platform: str | None
     matches: tuple[str, ...]
     languages: tuple[str, ...]
     name: str | None = None
@@ -80,8 +83,12 @@ class Source:
     notify: bool = False
 
     def __post_init__(self) -> None:
-        if self.is_live and (self.columns or self.dates or self.speed or self.notify):
-            raise click.UsageError("--column, --dates, --speed and --notify are for files.")
+        if self.is_live and (
+            self.columns or self.dates or self.platform or self.speed or self.notify
+        ):
+            raise click.UsageError(
+                "--column, --dates, --platform, --speed and --notify are for files."
+            )
         if not self.is_live and (self.matches or self.languages):
             raise click.UsageError("--match and --language are for live sources.")
         if not self.is_live and self.given != "-" and not Path(self.given).exists():
@@ -146,9 +153,10 @@ class Source:
         if self.name or self.lasts:
             return self.name or f"stdin {datetime.now(UTC):%Y-%m-%d %H:%M:%S}"
         path = source_name(Path(self.given))
-        if not database:
-            return Path(path).name
-        return change(database, lambda db: imports.name_for(db, path))
+        with suppress(UnavailableError):  # `ingest` needs only Kafka.
+            if database:
+                return change(database, lambda db: imports.name_for(db, path))
+        return path
 
     def batches(
         self, settings: "Settings", database: "Database | None" = None, size: int = 1_024
@@ -161,7 +169,7 @@ class Source:
 
         if self.is_live:
             return self._from_server(settings, database)
-        columns = Columns.parse(self.columns, self.dates)
+        columns = Columns.parse(self.columns, self.dates, self.platform)
         records = read_records(Path(self.given), self.notify, self.import_name(database), columns)
         return in_batches(in_event_time(records, self.speed) if self.speed else records, size)
 

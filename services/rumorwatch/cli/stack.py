@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from rumorwatch.cli.homes import delivering, open_alerter, open_store
+from rumorwatch.cli.homes import change, delivering, open_alerter, open_store
 from rumorwatch.cli.reports import DEAD_LETTERS, Summary
 from rumorwatch.cli.sources import HELP, Source, with_source
 from rumorwatch.errors import UserError
@@ -63,8 +63,9 @@ def _settle(database: "Database", name: str, summary: Summary) -> None:
     from rumorwatch.pipeline.rereading import await_rereading
     from rumorwatch.store import dead_letters
 
-    with database.transaction() as db:
-        refused = dead_letters.recent(db, name, CONTRADICTION, summary.seconds)
+    refused = change(
+        database, lambda db: dead_letters.recent(db, name, CONTRADICTION, summary.seconds), True
+    )
     summary.counts["processed"] -= len(refused)
     summary.refuse(refused)
     await_rereading(database)

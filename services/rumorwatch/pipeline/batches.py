@@ -151,6 +151,8 @@ class Pipeline:
         with self.database.transaction() as db:
             dead_letters.save(db, letters)
             _erase_copies(db, [before.get(k, post) for k, post in changed.items() if post.deleted])
+            if deleted:
+                examples.erase(db, [p.text for _, p in batch.read if deleted.intersection(p.names)])
             changes = self.write(db, changed, before, encoded, pinned)
             for name, keys in batch.brought(letters).items():
                 imports.note(db, name, keys)

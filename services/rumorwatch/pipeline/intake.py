@@ -111,7 +111,7 @@ def _latest(held: Post, new: Post) -> Post:
         held,
         text=edit.text,
         edited_at=edit.edited_at,
-        edit_id=edit.edit_id,
+        edit_ids=sorted({*(held.edit_ids or ()), *(new.edit_ids or ())}) or None,
         live=edit.live,
         conversation_id=held.conversation_id or new.conversation_id,
         original_id=tied.original_id,

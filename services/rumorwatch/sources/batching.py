@@ -8,7 +8,6 @@ from contextlib import suppress
 from typing import Protocol, TypeVar
 
 _BATCH_BYTES = 8_000_000
-_READ_AHEAD = 128
 _WAIT_SECONDS = 0.25
 
 
@@ -25,29 +24,37 @@ def in_batches(records: Iterable[_T], size: int) -> Iterator[list[_T]]:
 
     What was read before a file broke off is given before the error is raised.
     """
-    ahead: queue.Queue[_T | Exception | None] = queue.Queue(_READ_AHEAD)
+    ahead, has_room = queue.SimpleQueue[_T | Exception | None](), threading.Event()
+    taken = 0  # bytes
 
     def read() -> None:
+        given = 0
         try:
             for record in records:
                 ahead.put(record)
+                given += len(record.payload)
+                while ahead.qsize() >= size or given - taken > _BATCH_BYTES:
+                    has_room.wait()
+                    has_room.clear()
             ahead.put(None)
         except Exception as error:  # noqa: BLE001
             ahead.put(error)
 
     threading.Thread(target=read, daemon=True).start()
-    item = ahead.get()
-    while not isinstance(item, Exception | None):
-        batch, weight, due = [], 0, time.monotonic() + _WAIT_SECONDS
+    while True:
+        batch, weight, due = list[_T](), 0, None
         with suppress(queue.Empty):
-            while not isinstance(item, Exception | None):
+            while len(batch) < size and weight <= _BATCH_BYTES:
+                item = ahead.get(timeout=due and max(0, due - time.monotonic()))
+                if item is None or isinstance(item, Exception):
+                    yield from [batch] if batch else []
+                    if item:
+                        raise item
+                    return
                 batch.append(item)
-                weight += len(item.payload)
-                if len(batch) == size or weight > _BATCH_BYTES:
-                    break
-                item = ahead.get(timeout=max(0, due - time.monotonic()))
+                due, weight = due or time.monotonic() + _WAIT_SECONDS, weight + len(item.payload)
+                taken += len(item.payload)
+                if ahead.empty():
+                    has_room.set()
+        has_room.set()
         yield batch
-        if not isinstance(item, Exception | None):
-            item = ahead.get()
-    if item is not None:
-        raise item

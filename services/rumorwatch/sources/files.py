@@ -6,6 +6,7 @@ import logging
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+import msgspec
 from tqdm import tqdm
 
 from rumorwatch.errors import BadRecordError, UserError
@@ -20,7 +21,7 @@ from rumorwatch.sources.platforms.texts import Fields
 log = logging.getLogger(__name__)
 
 ORDINARY = Columns()
-_MOST_BAD = 10_000
+_MOST_BAD, _BUFFER = 10_000, 2**20
 _ENDINGS = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".gz", ".zst", ".bz2", ".xz")
 
 
@@ -43,6 +44,8 @@ def _as_json(value: object) -> bytes:
     if isinstance(value, BadRecordError):
         return b""
     try:
+        return msgspec.json.encode(value)
+    except UnicodeError:  # half an emoji
         return json.dumps(value, default=str).encode()
     except RecursionError:
         return b""
@@ -56,7 +59,7 @@ def _found_in(item: Item, columns: Columns | None) -> Iterable[Fields | Refused]
     if item.is_row:
         is_reddit = "link_id" in item.value and "body" in item.value
         return converted(reddit.of_thing if is_reddit else columns.of_row, item.value)
-    return recognise(item.value, columns.of_object)
+    return recognise(item.value, columns)
 
 
 def _records(
@@ -116,7 +119,7 @@ def read_records(
         for file in files:
             source = source_name(file)
             try:
-                with open(0 if source == "stdin" else file, "rb") as opened:  # noqa: PTH123
+                with open(0 if source == "stdin" else file, "rb", _BUFFER) as opened:  # noqa: PTH123
                     yield from read_stream(opened, source, pages, name, columns, bar.update)
             except (UserError, OSError) as error:
                 faults.append(str(error))

@@ -52,10 +52,12 @@ def _lines(source: str, head: list[str], text: IO[str]) -> Iterator[str]:
         yield line
 
 
-def _json_lines(lines: Iterable[str]) -> Iterator[Item]:
+def _json_lines(source: str, lines: Iterable[bytes]) -> Iterator[Item]:
     for number, line in enumerate(lines, 1):
+        if len(line) > MOST_CHARACTERS:
+            raise _too_long(source, "a line")
         if not line.isspace():
-            raw = line.rstrip("\r\n").encode("utf-8", "surrogateescape")
+            raw = line.rstrip(b"\r\n")
             try:
                 yield Item(number, parse_line(raw), raw)
             except BadRecordError as error:
@@ -97,9 +99,13 @@ def _document(source: str, held: str, text: IO[str]) -> Iterator[Item]:
         at, number = end, number + 1
 
 
-def _is_json(line: str) -> bool:
+def _encoded(line: str) -> bytes:
+    return line.encode("utf-8", "surrogateescape")
+
+
+def _is_json(line: bytes) -> bool:
     with suppress(BadRecordError):
-        return isinstance(parse_line(line.encode("utf-8", "surrogateescape")), dict)
+        return isinstance(parse_line(line), dict)
     return False
 
 
@@ -107,7 +113,8 @@ def _table(source: str, rows: Iterator[tables.Found], columns: Columns) -> Itera
     first = list(islice(rows, tables.HEAD_LINES))
     if sound := [row for _, row in first if isinstance(row, dict)]:
         columns.check(sound[0], source)
-        check_digits(source, [(columns.named(row) or {}).get("id", "") for row in sound])
+        for name in ("id", "parent_id"):
+            check_digits(source, [columns.id_in(row, name) for row in sound])
     return (Item(line, row, is_row=True) for line, row in chain(first, rows))
 
 
@@ -117,14 +124,18 @@ def _parquet(source: str, stream: IO[bytes], progress: Callable[[int], object]) 
 
     def as_text(column: Any) -> Any:
         kinds = pyarrow.types.is_temporal, pyarrow.types.is_decimal, pyarrow.types.is_binary
-        return column.cast("string") if any(kind(column.type) for kind in kinds) else column
+        try:
+            return column.cast("string") if any(kind(column.type) for kind in kinds) else column
+        except pyarrow.ArrowInvalid:  # Bytes that are no text, such as a digest.
+            return pyarrow.nulls(len(column))
 
     try:
         file = parquet.ParquetFile(stream, buffer_size=_BLOCK, pre_buffer=False)
         size, rows, number, read = stream.seek(0, io.SEEK_END), file.metadata.num_rows, 0, 0
         groups = map(file.metadata.row_group, range(file.num_row_groups))
-        check_ratio(source, size, sum(group.total_byte_size for group in groups))
-        for batch in file.iter_batches(256, use_threads=False):
+        check_ratio(source, size, whole := sum(group.total_byte_size for group in groups))
+        # In a file that packs so well, one long value may stand in every row.
+        for batch in file.iter_batches(256 if whole < 50 * size else 1, use_threads=False):
             check_ratio(source, size, read := read + batch.nbytes)
             progress(size * len(batch) // rows)
             plain = pyarrow.record_batch(list(map(as_text, batch.columns)), batch.schema.names)
@@ -160,18 +171,21 @@ def items(source: str, stream: io.BufferedReader, columns: Columns | None) -> It
         return parquet_items(source, stream, lambda _: None)
     if stream.peek().startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         raise UserError(f"{source} is a workbook or a ZIP file. Save it as CSV, or unzip it.")
+    first, ended, _ = stream.peek().partition(b"\n")
+    if ended and first.startswith(b"{") and _is_json(first):  # The usual case needs no decoding.
+        return _json_lines(source, iter(partial(stream.readline, MOST_CHARACTERS + 1), b""))
     text = io.TextIOWrapper(stream, "utf-8-sig", "surrogateescape", newline="")
     head, said = list[str](), list[str]()
     while len(said) < tables.HEAD_LINES and len(head) < 1_000 and (line := text.readline(_BLOCK)):
         head.append(line)
         said += [] if line.isspace() else [line]
-        if len(said) == 1 and _is_json(line):
-            return _json_lines(_lines(source, head, text))
-    if "\0" in (start := "".join(head))[:100]:
+        if len(said) == 1 and _is_json(_encoded(line)):
+            return _json_lines(source, map(_encoded, _lines(source, head, text)))
+    if (start := "".join(head))[:12].count("\0") > 1:
         raise UserError(f"{source} is not UTF-8 text. Save it as UTF-8.")
     # In a document, an object with a line to itself is indented, or follows a bracket.
     is_array = start.lstrip().startswith("[")
-    is_lines = not is_array and any(line[0] == "{" and _is_json(line) for line in said)
+    is_lines = not is_array and any(line[0] == "{" and _is_json(_encoded(line)) for line in said)
     if _DOCUMENT.match(start) and not is_lines and (is_array or len(said) > 1):
         return _document(source, start, text)
     lines = _lines(source, head, text)
@@ -182,4 +196,4 @@ def items(source: str, stream: io.BufferedReader, columns: Columns | None) -> It
             f"{source} is no JSON, and no table with a column of text. If it has one, name it: "
             "--column text=NAME"
         )
-    return _json_lines(lines)
+    return _json_lines(source, map(_encoded, lines))

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 
 from rumorwatch.dates import read_time
-from rumorwatch.errors import BadRecordError
+from rumorwatch.errors import BadRecordError, UserError
 from rumorwatch.records import Record
 
 # A quoted post may be years older than the rest.
@@ -30,10 +30,16 @@ def in_event_time(records: Iterable[Record], speed: float) -> Iterator[Record]:
     """Sorted on disk first, so that a file may be in any order and of any size."""
     with closing(sqlite3.connect("", check_same_thread=False)) as db:
         db.execute("CREATE TABLE records (at, record)")
-        db.executemany("INSERT INTO records VALUES (?, ?)", _timed(records))
+        fault = None
+        try:
+            db.executemany("INSERT INTO records VALUES (?, ?)", _timed(records))
+        except UserError as error:  # What came before is played all the same.
+            fault = error
         before = due = 0.0
         for at, record in db.execute("SELECT at, record FROM records ORDER BY at, rowid"):
             pause = min((at - before) / speed, _LONGEST_PAUSE)
             before, due = at, due + pause if before else time.monotonic()
             time.sleep(max(0, due - time.monotonic()))
             yield pickle.loads(record)
+        if fault:
+            raise fault

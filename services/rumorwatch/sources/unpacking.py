@@ -15,7 +15,7 @@ from rumorwatch.errors import UserError
 ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError)
 # Real posts shrink some 5 to 30 times.
 MOST_RATIO, _TRUSTED_BYTES = 500, 16_000_000
-_BLOCK = 2**16
+_BLOCK = 2**20
 # Pushshift's dumps need the largest window.
 _LONG: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}
 _OPENERS: dict[bytes, Callable[[IO[bytes]], Any]] = {

@@ -3,28 +3,31 @@
 import hashlib
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 
-from rumorwatch.records import DeadLetter, Record, storable
+from rumorwatch.errors import BadRecordError
+from rumorwatch.records import DeadLetter, Record, parse_json, storable
 from rumorwatch.store.database import Connection
 
 # What may be an id in a record that cannot be read: the value of a likely key, a first cell, or
 # any long word with a digit.
-_NAMES = re.compile(
-    r"""(?:"(?:\w*[iI][dD](?:_?str)?|rkey|author|acct|repost_of)\\?"\s*:\s*(?:\\?")?|\A)"""
-    r"""([^\s"\\,;{}]{1,512})"""
+_KEYED = re.compile(
+    r'"(?:\w*id(?:_?str)?|rkey|\w*author\w*|user\w*|acct|repost_of)"\s*:\s*'
+    r'("(?:[^"\\]|\\.){1,600}"|\d{1,100})',
+    re.IGNORECASE,
 )
-_LONG = re.compile(r"[A-Za-z0-9:.]{8,100}")
-_HEAD = re.compile(r".*/|t[13]_")
+_OTHERS = re.compile(r"\A[^\s\",;{]{1,100}|[A-Za-z0-9:.]{8,100}")
+_HEAD = re.compile(r"^(.*/|t[13]_)")
 _MOST_NAMES = 1_000
 
 
 def _names(payload: bytes) -> list[str]:
-    text = storable(payload.decode(errors="replace"))
-    long = (word for word in _LONG.findall(text) if not word.isalpha())
-    found = dict.fromkeys([*_NAMES.findall(text), *long])
-    return [name[head.end() :] if (head := _HEAD.match(name)) else name for name in found][
-        :_MOST_NAMES
-    ]
+    text, keyed = payload.decode(errors="replace"), []
+    for value in _KEYED.findall(text):
+        with suppress(BadRecordError):
+            keyed.append(str(parse_json(value)))
+    found = dict.fromkeys([*keyed, *(word for word in _OTHERS.findall(text) if not word.isalpha())])
+    return [storable(_HEAD.sub("", name)) for name in list(found)[:_MOST_NAMES]]
 
 
 def _digest(record: Record) -> bytes:

@@ -8,7 +8,7 @@ from rumorwatch.store.database import Connection, columns
 _NAMED = "unnest(%b::text[], %b::text[], %b::text[]) AS k (platform, kind, id)"
 _BY = (
     "p.id = k.id AND kind = 'post'",
-    "edit_id = k.id AND kind = 'post'",
+    "edit_ids @> ARRAY[k.id] AND kind = 'post'",
     "original_id = k.id AND is_repost AND kind = 'post'",
     "account = k.id AND kind = 'account'",
 )

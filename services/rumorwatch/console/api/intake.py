@@ -66,7 +66,9 @@ async def add_posts(
     request: Request,
     backend: Served,
     me: Moderator,
-    name: Annotated[str, Query(min_length=1, max_length=200, description="The import's.")] = "http",
+    name: Annotated[
+        str, Query(pattern=r"^[^\x00-\x1f]{1,200}$", description="The import's.")
+    ] = "http",
 ) -> Receipt:
     """Answers once they are labelled and committed. After any error, send the batch again."""
     return await run_in_threadpool(_take, backend, await request.body(), name)

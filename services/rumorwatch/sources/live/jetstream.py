@@ -1,6 +1,7 @@
 """Bluesky's Jetstream, in the wire format that its path names."""
 
 import logging
+import re
 import time
 from collections.abc import Iterator, Mapping
 
@@ -22,6 +23,9 @@ log = logging.getLogger(__name__)
 
 # A cursor from here on is a time in microseconds, and this one is before any event.
 _OLDEST = 10**15
+_POST = re.compile(
+    r"at://did:[a-z]+:[\w.:%-]{1,100}/app\.bsky\.feed\.post/[\w.:~-]{1,100}", re.ASCII
+)
 _HOUR = 3_600_000_000
 
 
@@ -99,7 +103,7 @@ class Jetstream:
 
     def ancestors(self, missing: Mapping[str, str]) -> list[Fields | Refused]:
         # One address that is no post's would have the whole request refused.
-        uris = [uri for uri in missing if uri.startswith("at://did:") and bluesky.POSTS in uri]
+        uris = list(filter(_POST.fullmatch, missing))
         answer = self.api.get("/xrpc/app.bsky.feed.getPosts", uris=uris) if uris else {}
         views = answer.get("posts") if isinstance(answer, dict) else None
         return [each for view in views or () for each in converted(bluesky.of_view, view)]

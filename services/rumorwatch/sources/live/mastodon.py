@@ -21,7 +21,7 @@ from rumorwatch.sources.platforms.texts import Fields
 log = logging.getLogger(__name__)
 
 _PAGE = 40
-_ID = re.compile(r"\w{1,64}")
+_ID = re.compile(r"\w{1,64}", re.ASCII)
 
 
 def _rank(status_id: str) -> tuple[int, str]:
@@ -81,7 +81,11 @@ class Mastodon:
     def _page(self, **query: object) -> dict[str, Any]:
         """Oldest first."""
         page = self.api.get(f"/api/v1/timelines/{self._timeline}", **self._query, **query)
-        found = {str(s["id"]): s for s in page or () if isinstance(s, dict) and "id" in s}
+        found = {
+            str(s["id"]): s
+            for s in page or ()
+            if isinstance(s, dict) and _ID.fullmatch(str(s.get("id", "")))
+        }
         return {each: found[each] for each in sorted(found, key=_rank)}
 
     def _missed(self, newest: str | None) -> Iterator[Event]:

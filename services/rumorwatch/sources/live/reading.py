@@ -16,6 +16,7 @@ from rumorwatch.sources.files import to_record
 from rumorwatch.sources.layouts import Item
 from rumorwatch.sources.live.api import RefusedError
 from rumorwatch.sources.live.events import Event, LiveSource, endless
+from rumorwatch.sources.platforms.bluesky import REPOSTS
 from rumorwatch.sources.platforms.recognising import Refused
 from rumorwatch.sources.platforms.texts import Fields
 
@@ -68,6 +69,12 @@ def _ids(post: Fields, names: Sequence[str]) -> list[str]:
     return [each for name in names if isinstance(each := post.get(name), str)]
 
 
+def _undone_repost(event: Event) -> str | None:
+    """Its id. One that is not held has no text to erase, and needs no tombstone."""
+    ids = (str(each["id"]) for each in event.found if isinstance(each, dict) and "deleted" in each)
+    return next((each for each in ids if f"/{REPOSTS}/" in each), None)
+
+
 class Reader:
     def __init__(
         self,
@@ -86,6 +93,8 @@ class Reader:
     def _kept(self, events: Sequence[Event], filtered: bool = True) -> Iterator[Event]:
         """A post that answers, quotes, reposts or edits one that is held passes any filter."""
         ids = {i for event in events for post in _posts(event.found) for i in _ids(post, _TIES)}
+        undone = [_undone_repost(event) for event in events]
+        ids.update(filter(None, undone))
         stored = set(self._stored([each for each in ids if each not in self._sent]))
 
         def is_held(name: str) -> bool:
@@ -95,8 +104,10 @@ class Reader:
             is_tied = any(map(is_held, _ids(post, _TIES)))
             return is_tied or (not post.get("repost_of") and self._filter.passes(post))
 
-        for event in events:
+        for event, repost in zip(events, undone, strict=True):
             posts = _posts(event.found)
+            if repost and not is_held(repost):
+                continue
             if posts and filtered and not any(map(is_wanted, posts)):
                 continue
             for name in (name for post in posts for name in _ids(post, ["id"])):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from rumorwatch.errors import BadRecordError
+from rumorwatch.sources.columns import Columns
 from rumorwatch.sources.platforms import bluesky, mastodon, reddit, weibo, x
 from rumorwatch.sources.platforms.texts import Fields
 
@@ -19,6 +20,7 @@ _ONLY_IN_X_V2 = frozenset(
         "note_tweet",
     ]
 )
+_NO_TWEETS = ("parent_id", "platform", "id_str", "idstr", "dm_conversation_id", "event_type")
 _X_NOTICES = frozenset({"delete", "user_delete", "limit", "scrub_geo", "status_withheld"})
 
 
@@ -52,20 +54,26 @@ def _is_x_v2(value: Fields) -> bool:
 
 
 def _converter(value: Fields) -> Converter | None:
-    if "time_us" in value or value.get("$type") in ("message", "error"):
-        return bluesky.of_event
+    """The first three are unmistakable. Beyond them, a record that names its platform is ours."""
     if "content" in value and isinstance(value.get("account"), dict):
         return mastodon.of_status
     if "id_str" in value and ("user" in value or "entities" in value):
         return x.of_v1
+    if "dm_conversation_id" in value or value.get("event_type") == "MessageCreate":
+        return lambda _: [{"visibility": "direct"}]
+    if "platform" in value:
+        return None
+    if "time_us" in value or value.get("$type") in ("message", "error"):
+        return bluesky.of_event
     if "idstr" in value or ("mid" in value and "user" in value):
         return weibo.of_status
-    if ("link_id" in value and "body" in value) or ("title" in value and "subreddit" in value):
+    is_submission = "subreddit" in value and "title" in value and "text" not in value
+    if is_submission or ("link_id" in value and "body" in value):
         return reddit.of_thing
-    if _is_x_v2(value):
-        return x.Page({}).of_tweet
-    if "text" in value:
-        return None
+    return x.Page({}).of_tweet if _is_x_v2(value) else None
+
+
+def _textless_converter(value: Fields) -> Converter | None:
     if "record" in value and "cid" in value:
         return bluesky.of_view
     if "event" in value and ("payload" in value or "stream" in value):
@@ -77,7 +85,7 @@ def _converter(value: Fields) -> Converter | None:
 
 def _parts(value: Fields) -> list[Any] | None:
     """What a page or a listing holds. None for a value that is neither."""
-    if "text" in value or "id" in value:
+    if "id" in value:
         return None
     data, kind = value.get("data"), value.get("kind")
     if kind and isinstance(data, dict):  # Reddit's
@@ -90,31 +98,35 @@ def _parts(value: Fields) -> list[Any] | None:
     return [] if "data" not in value and ("meta" in value or "errors" in value) else None
 
 
-def _of_page(page: Fields, other: Converter) -> Iterator[Any]:
+def _of_page(page: Fields, columns: Columns) -> Iterator[Any]:
     """A response of X's v2, unless its `data` is plainly of another kind."""
     read = x.Page(page.get("includes") or {}).of_tweet
     for each in page["data"] if isinstance(page["data"], list) else [page["data"]]:
         is_tweet = isinstance(each, dict) and "text" in each and "id" in each
-        if is_tweet and each.keys().isdisjoint(("parent_id", "platform", "id_str", "idstr")):
+        if is_tweet and each.keys().isdisjoint(_NO_TWEETS):
             yield from converted(read, each)
         else:
-            yield from recognise(each, other)
+            yield from recognise(each, columns)
 
 
-def recognise(value: Any, other: Converter) -> Iterator[Fields | Refused]:
-    """`other` is given whatever is of no platform."""
+def recognise(value: Any, columns: Columns) -> Iterator[Fields | Refused]:
+    """Whatever is of no platform is read by the names of its fields."""
     pending = [value]
     while pending:
         value = pending.pop()
         if isinstance(value, list) and all(isinstance(each, dict | list) for each in value):
             pending += reversed(value)
-        elif not isinstance(value, dict) or "platform" in value:
-            yield from converted(other, value)
+        elif not isinstance(value, dict):
+            yield from converted(columns.of_object, value)
         elif convert := _converter(value):
+            yield from converted(convert, value)
+        elif "platform" in value or columns.has_text(value):
+            yield from converted(columns.of_object, value)
+        elif convert := _textless_converter(value):
             yield from converted(convert, value)
         elif (parts := _parts(value)) is not None:
             pending += reversed(parts)
         elif "id" not in value and isinstance(value.get("data"), dict | list):
-            yield from converted(lambda page: _of_page(page, other), value)
+            yield from converted(lambda page: _of_page(page, columns), value)
         else:
-            yield from converted(other, value)
+            yield from converted(columns.of_object, value)

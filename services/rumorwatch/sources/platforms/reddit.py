@@ -16,7 +16,11 @@ def of_thing(thing: Fields) -> Iterator[Fields]:
     link, path = thing.get("url") or "", thing.get("permalink") or ""
     captions = [each.get("caption") for each in (thing.get("gallery_data") or {}).get("items", ())]
     outside = "" if thing.get("is_self") or f"/comments/{thing['id']}" in link else link
-    text = body if is_comment else joined(thing["title"], body, outside, *captions)
+    text = (
+        body
+        if is_comment
+        else joined(thing["title"], None if body in _GONE else body, outside, *captions)
+    )
     yield {
         "platform": "reddit",
         "id": f"t{1 if is_comment else 3}_{thing['id']}" if thing["id"] else None,
@@ -29,6 +33,7 @@ def of_thing(thing: Fields) -> Iterator[Fields]:
         # Early dumps say only that there was an edit.
         "edited_at": thing.get("created_utc") if edited is True else edited or None,
         "url": f"https://www.reddit.com{path}" if path.startswith("/") else None,
-        "deleted": body in _GONE,
+        # A submission that moderators removed keeps its title.
+        "deleted": body in _GONE and (is_comment or body != "[removed]"),
         "snapshot": True,
     }

@@ -1,10 +1,12 @@
 """Tweets and deletions of X's API, v1.1 and v2."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from rumorwatch.records import as_written
 from rumorwatch.sources.platforms.texts import MOST_PARTS, Fields, joined
 
+_STATUS = re.compile(r"/status/(\d+)")
 _PLATFORM = {"platform": "twitter"}
 
 
@@ -14,7 +16,7 @@ def _text(text: str, links: Sequence[Fields], media: Sequence[Fields], *ids: obj
     for link in links[:MOST_PARTS]:
         address = link.get("unwound_url") or link.get("expanded_url") or link["url"]
         is_media = (link.get("display_url") or "").startswith(("pic.twitter.com", "pic.x.com"))
-        gone = is_media or any(f"/status/{each}" in address for each in ids)
+        gone = is_media or bool((named := _STATUS.search(address)) and named[1] in ids)
         text = text.replace(link["url"], "" if gone else address)
         titles.append(None if gone else link.get("title") or link.get("unwound", {}).get("title"))
     return joined(text, *titles, *(m.get("ext_alt_text") or m.get("alt_text") for m in media))
@@ -94,7 +96,9 @@ class Page:
             "author_id": tweet.get("author_id"),
             "created_at": tweet.get("created_at"),
             "edited_at": (tweet.get("created_at") or _made_at(tweet["id"])) if is_edit else None,
-            "edit_id": tweet["id"] if is_edit else None,
+            "edit_ids": tweet["edit_history_tweet_ids"][1:]
+            if "edit_history_tweet_ids" in tweet
+            else None,
             "snapshot": True,
         }
 

@@ -2,13 +2,13 @@ ALTER TABLE store.posts
     ADD original_id store.id,
     ADD is_repost   boolean NOT NULL DEFAULT false,
     ADD account     store.id,
-    ADD edit_id     store.id,
+    ADD edit_ids    text[],
     -- Its row stays, with no text or author, to keep the conversation's shape.
     ADD deleted     boolean NOT NULL DEFAULT false;
 UPDATE store.posts SET account = left(nullif(author, ''), 512);
 CREATE INDEX posts_original ON store.posts (original_id) WHERE original_id IS NOT NULL;
 CREATE INDEX posts_account ON store.posts (account) WHERE account IS NOT NULL;
-CREATE INDEX posts_edit ON store.posts (edit_id) WHERE edit_id IS NOT NULL;
+CREATE INDEX posts_edit ON store.posts USING gin (edit_ids) WITH (fastupdate = off) WHERE edit_ids IS NOT NULL;
 
 -- A post with nothing to read has no topic, and no score unless a moderator gives it one.
 ALTER TABLE store.labels
