@@ -96,6 +96,22 @@ def test_a_deleted_account_takes_its_posts_their_reposts_and_their_cases(store):
     assert store.rows("TABLE store.case_sources") == store.rows("TABLE claims") == []
 
 
+def test_a_pile_on_closes_when_it_is_deleted_and_hides_nothing_later(store):
+    def insults(*numbers):
+        return [{"id": n, "parent_id": "root", "text": INSULTS[n % 3]} for n in numbers]
+
+    def still_open():
+        return [row["subject"] for row in store.rows("TABLE alerts") if row["status"] == "open"]
+
+    store.feed({"id": "root", "text": "Good morning"}, *insults(0, 1, 2))
+    store.feed(*({"id": n, "deleted": True} for n in range(3)))
+    assert still_open() == []
+    store.feed(*insults(3))
+    assert still_open() == ["post"]
+    store.feed(*insults(4, 5))
+    assert "conversation" in still_open()
+
+
 def test_a_deletion_finds_a_post_by_any_edit_and_a_bad_record_by_any_author(store):
     store.feed(ROOT | {"edit_ids": ["2", "3"]}, {"text": RUMOR, "author": "José Lee"})
     store.feed({"id": 2, "deleted": True}, {"deleted_author": "José Lee"})

@@ -48,6 +48,8 @@ def _domains(
     domains = []
     for name, whole in sets.items():
         some = Labelled.of(sample([p for p in whole.pairs() if untested(data, p[0].text)], _ROWS))
+        if not some.labels:
+            continue
         texts, evidence = [e.text for e in some.examples], evidence_of(answer(some.examples))
         rows = Rows(texts_array(texts), features.vectors(texts), evidence, evidence.shape[1])
         domains.append(Domain(name, rows, np.array(some.labels)))

@@ -117,8 +117,14 @@ def needs_another_look(case: Case, sight: Sight) -> bool:
 
 
 def why_reopen(case: Case, sight: Sight, fires: bool) -> str | None:
-    if case.status != "closed" or not case.decision:
+    if case.status != "closed":
         return None
+    if not case.decision:  # Its posts were deleted.
+        return (
+            "There are new abusive posts."
+            if fires and sight.size and case.subject == "conversation"
+            else None
+        )
     if _CONTRARY[case.decision].intersection(case.new_verdicts):
         return "New evidence is at odds with the decision."
     if not fires:

@@ -143,7 +143,7 @@ class _Review:
     def _is_part_of_pile_on(self, post: Sight, hits: Mapping[str, Hit]) -> bool:
         """A dismissal does not hide a post that is worse than any of those it was about."""
         for case in case_rows.find(self._db, "conversation", [post.within] if post.within else []):
-            if hits.keys() <= case.alerts.keys():
+            if hits.keys() <= case.alerts.keys() and (case.decision or case.status != "closed"):
                 dismissed = case.status == "closed" and case.decision == DISMISSED
                 worst = decisions.worst_judged(self._db, case.id) if dismissed else 1
                 return float(post.facts["post.hostility"]) <= worst

@@ -152,11 +152,13 @@ def texts(db: Connection, ids: Collection[int]) -> dict[int, str]:
 
 
 def close_deleted(db: Connection, ids: list[int]) -> list[int]:
-    """Those of the cases whose post is deleted, or whose claim has no post left."""
+    """Those of the cases that are about no post any more."""
     query = """UPDATE store.cases c SET status = 'closed', taken_by = NULL, reopened = NULL,
                    decision = nullif(decision, 'investigating'), version = version + 1
                WHERE id = ANY(%s::bigint[]) AND status IN ('open', 'investigating') AND CASE subject
                    WHEN 'post' THEN (SELECT deleted FROM store.posts WHERE number = c.ref)
+                   WHEN 'conversation' THEN NOT EXISTS (
+                       SELECT FROM store.insults WHERE conversation = c.ref)
                    WHEN 'claim' THEN (
                        SELECT posts = 0 AND NOT typed FROM store.claims WHERE id = c.ref)
                END RETURNING id"""
