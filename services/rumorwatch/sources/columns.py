@@ -57,7 +57,8 @@ def _sources(
     names: tuple[str, ...], given: tuple[tuple[str, str], ...], exact: bool
 ) -> dict[str, str]:
     """For each of our fields, the name that holds it. With `exact`, our own names come first."""
-    plain = {_plain(name): name for name in sorted(names[::-1], key=NAMES.__contains__)}
+    plain = {_plain(name): name for name in reversed(names)}
+    plain |= {_plain(name): name for name in names if name in NAMES}
     chosen = {ours: plain[key] for ours, name in given if (key := _plain(name)) in plain}
     if "date" in plain and "time" in plain:
         chosen[_CLOCK] = plain["time"]
