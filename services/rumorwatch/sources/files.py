@@ -119,7 +119,8 @@ def read_records(
         for file in files:
             source = source_name(file)
             try:
-                with open(0 if source == "stdin" else file, "rb", _BUFFER) as opened:  # noqa: PTH123
+                raw = io.FileIO(0 if source == "stdin" else file)
+                with io.BufferedReader(raw, _BUFFER) as opened:
                     yield from read_stream(opened, source, pages, name, columns, bar.update)
             except (UserError, OSError) as error:
                 faults.append(str(error))
