@@ -65,7 +65,7 @@ def test_a_live_watch_adapts_by_itself_after_a_killed_round(home, database, stor
 
     with home.start("watch", "-", stdin=PIPE) as watch:
         (active,) = eventually(
-            lambda: store.rows("SELECT model_version FROM model_versions WHERE active"), 240
+            lambda: store.rows("SELECT model_version FROM model_versions WHERE active")
         )
         watch.stdin.write(json.dumps({"id": 1, "text": INSULTS[0]}).encode())
     assert watch.returncode == 0

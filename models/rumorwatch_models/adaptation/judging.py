@@ -135,12 +135,12 @@ def learn(lesson: Lesson, active: Shift | None, report: Report) -> Shift | None:
         scores = [
             *_on_own_labels(lesson, start, others, active),
             *_on_old_domains(lesson, shift, active),
-            *(
-                _on_sure_answers(stream, shift, start)
-                if others
-                else _on_sure_answers(_undisputed(stream), shift, None)
-            ),
         ]
+        if not others:
+            scores += _on_sure_answers(_undisputed(stream), shift, None)
+        # Where the labelled posts are all that there are, the old domains are the only witness.
+        elif not (lesson.old and stream.among([domain.rows for domain in others]).all()):
+            scores += _on_sure_answers(stream, shift, start)
         if all(score.passed for score in scores):
             failed = [score for score in report.scores if not score.passed and suspect]
             report.scores = [replace(s, test=f"{s.test}, with what was set aside") for s in failed]
