@@ -207,12 +207,12 @@ def add_source(file: Path, name: str | None) -> None:
     summary.close()
     if not found:
         raise UserError(f"{source.name} holds no label.")
-    small = Counter(each.target for each in found if each.target)
-    if small := Counter({target: n for target, n in small.items() if n < FEWEST_POSTS}):
+    counts = Counter(each.target for each in found if each.target)
+    if small := [target for target, n in counts.items() if n < FEWEST_POSTS]:
         log.warning(
             "%d targets, such as %r, have under %d labels. Those count only once the target is "
             "watched and has as many posts.",
-            *(len(small), next(iter(small)), FEWEST_POSTS),
+            *(len(small), small[0], FEWEST_POSTS),
         )
     called = storable(name or Path(source.name).name)[:200]
 

@@ -59,7 +59,11 @@ class Grouping:
 
     def __init__(self, matcher: Matcher, first: int = 1) -> None:
         self._matcher, self._claims, self._numbers = matcher, Claims(matcher), dict[Claim, int]()
-        self.next = first
+        self._first = first
+
+    @property
+    def next(self) -> int:
+        return self._first + len(self._numbers)
 
     def place(
         self, posts: Sequence[Encoded], checkable: Container[Key | None]
@@ -73,10 +77,7 @@ class Grouping:
             ):
                 if placed:
                     number = self._numbers.setdefault(placed.claim, self.next)
-                    found[each.post.key], self.next = (
-                        (number, placed.side),
-                        max(self.next, number + 1),
-                    )
+                    found[each.post.key] = number, placed.side
                 elif each.post.original and not each.post.deleted:
                     followers[each.post.original].append(each.post)
         pending = [key for key in found if key in followers]

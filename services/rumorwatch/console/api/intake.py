@@ -1,7 +1,6 @@
 """Taking posts in over HTTP."""
 
 import io
-from itertools import islice
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Request
@@ -42,7 +41,7 @@ class Receipt(BaseModel):
 def _take(backend: Backend, body: bytes, name: str) -> Receipt:
     read = read_stream(io.BytesIO(body), "the request", "recent-or-undated", name)
     records, weight = [], 0
-    for record in islice(read, _MOST_RECORDS + 1):
+    for record in read:
         records.append(record)
         if (
             len(records) > _MOST_RECORDS

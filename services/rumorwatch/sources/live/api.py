@@ -22,6 +22,11 @@ class RefusedError(Exception):
     """The server answers, and asking it the same again would not help."""
 
 
+def failure(status: int, message: str) -> Exception:
+    """The error for an HTTP status, by whether it may pass."""
+    return (UnavailableError if status >= 500 or status in (408, 429) else RefusedError)(message)
+
+
 def is_loopback(host: str) -> bool:
     with suppress(ValueError):
         return ipaddress.ip_address(host).is_loopback
@@ -65,9 +70,8 @@ class Api:
                 if (seconds := _wait_asked(response)) > 0:
                     self._rest(seconds)
                 if not response.is_success:
-                    passing = response.is_server_error or response.status_code in (408, 429)
                     answer = f"{url.host} answered {response.status_code} to {url.path}."
-                    raise UnavailableError(answer) if passing else RefusedError(answer)
+                    raise failure(response.status_code, answer)
                 yield response.iter_bytes()
         except httpx.HTTPError as error:
             self._rest(_REST)

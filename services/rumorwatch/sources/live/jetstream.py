@@ -13,7 +13,7 @@ from rumorwatch.errors import BadRecordError, UnavailableError
 from rumorwatch.records import MAX_RECORD_BYTES, parse_line
 from rumorwatch.settings import BlueskySettings
 from rumorwatch.sources.layouts import MOST_CHARACTERS
-from rumorwatch.sources.live.api import USER_AGENT, Api, RefusedError, is_loopback
+from rumorwatch.sources.live.api import USER_AGENT, Api, failure, is_loopback
 from rumorwatch.sources.live.events import Event
 from rumorwatch.sources.platforms import bluesky
 from rumorwatch.sources.platforms.recognising import Refused, converted
@@ -92,9 +92,7 @@ class Jetstream:
                 log.warning("Jetstream no longer has the saved position, so posts are missing.")
                 yield from self.connect(str(_OLDEST))
                 return
-            answer = f"{self.address} answered {status}."
-            passing = status >= 500 or status in (408, 429)
-            raise (UnavailableError if passing else RefusedError)(answer) from None
+            raise failure(status, f"{self.address} answered {status}.") from None
         except TimeoutError:
             raise UnavailableError(f"Jetstream was silent for {self._silence:g} s.") from None
         except (WebSocketException, OSError) as error:
